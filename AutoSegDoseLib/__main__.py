@@ -1,0 +1,5 @@
+"""`python -m AutoSegDoseLib`, for where the command is not on the path."""
+
+from .cli.main import app
+
+app(prog_name="autosegdose")

@@ -1,0 +1,1 @@
+"""From a CT to organs: landmark agents, ROI and DI2IN."""

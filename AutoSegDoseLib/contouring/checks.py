@@ -1,0 +1,72 @@
+"""Whether a contour can be believed, and what its reader should be told."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..core.grid import Grid
+from ..core.organs import organ_named
+from ..core.status import Status
+from ..core.structure import Structure
+from ..core.volume import Volume
+from .description import OrganDescription
+from .segment import Segment
+
+FRAGMENT_SHARE = 0.2
+"""A whole organ under this share of the smallest in the training data is taken for a mistake."""
+MIN_CUT_ORGAN_CC = 2.0
+UNUSUAL_FACTOR = 1.8
+NOTABLE_DROPPED_SHARE = 0.1
+HEART_RIGHT_OF_MIDLINE_MM = 5.0
+
+
+@dataclass(frozen=True)
+class OrganResult:
+    status: Status
+    structure: Structure | None
+    volume_cc: float | None
+    warnings: list[str]
+
+
+def absent(*warnings: str) -> OrganResult:
+    return OrganResult(Status.ABSENT, None, None, list(warnings))
+
+
+def judge_organ(organ: OrganDescription, segment: Segment, ct_grid: Grid) -> OrganResult:
+    volume_cc = np.count_nonzero(segment.mask.voxels) * ct_grid.voxel_cc
+    if not volume_cc:
+        return absent()
+    warnings = []
+    if _reaches_scan_edge(segment.mask, ct_grid):
+        warnings.append("Reaches the edge of the scan; the volume is that of the part inside.")
+    if segment.cut_by_roi:
+        warnings.append("Still reaches the edge of the largest ROI, and may be cut off there.")
+    cut = bool(warnings)
+    smallest, largest = organ.usual_volume_cc
+    if volume_cc < (MIN_CUT_ORGAN_CC if cut else FRAGMENT_SHARE * smallest):
+        return absent(f"Only {volume_cc:.1f} cc was found, too little to be this organ.")
+    if volume_cc > largest * UNUSUAL_FACTOR or (volume_cc < smallest / UNUSUAL_FACTOR and not cut):
+        warnings.append(
+            f"Unusual volume: the model learned from {smallest:.0f} to {largest:.0f} cc."
+        )
+    if segment.dropped_cc > NOTABLE_DROPPED_SHARE * volume_cc:
+        warnings.append(f"{segment.dropped_cc:.0f} cc in separate pieces was left out.")
+    structure = Structure(organ.name, segment.mask, organ_named(organ.name).colour)
+    return OrganResult(Status.INCOMPLETE if cut else Status.OK, structure, volume_cc, warnings)
+
+
+def side_warnings(segments: dict[str, Segment]) -> list[str]:
+    """A header that mirrors the patient shows as a heart on the right."""
+    masks = [segments[name].mask for name in ("Lung_L", "Lung_R", "Heart") if name in segments]
+    if len(masks) < 3 or not all(mask.voxels.size for mask in masks):
+        return []
+    left, right, heart = (mask.grid.bounds for mask in masks)
+    midline_mm = (left.upper_mm[0] + right.lower_mm[0]) / 2
+    if (heart.lower_mm[0] + heart.upper_mm[0]) / 2 > midline_mm - HEART_RIGHT_OF_MIDLINE_MM:
+        return []
+    return ["The heart lies on the right. Check the image's orientation: sides may be swapped."]
+
+
+def _reaches_scan_edge(mask: Volume, ct_grid: Grid) -> bool:
+    window = ct_grid.window_of(mask.grid)
+    return any(p.start == 0 or p.stop == n for p, n in zip(window, ct_grid.shape, strict=True))

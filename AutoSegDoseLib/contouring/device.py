@@ -1,0 +1,20 @@
+"""Choosing where the networks run."""
+
+import re
+
+import torch
+
+from ..core.errors import InputError
+
+
+def choose_device(name: str = "auto") -> torch.device:
+    """`auto` is the first CUDA GPU if there is one, else the CPU."""
+    name = name.strip().lower()
+    if name == "auto":
+        name = "cuda" if torch.cuda.is_available() else "cpu"
+    if not re.fullmatch(r"cpu|cuda(:\d{1,2})?", name):
+        raise InputError(f"'{name}' is not a device. Use auto, cpu, cuda or cuda:N.")
+    device = torch.device(name)
+    if device.type == "cuda" and (device.index or 0) >= torch.cuda.device_count():
+        raise InputError(f"torch finds no GPU '{name}' on this machine. Use the device cpu.")
+    return device

@@ -1,0 +1,65 @@
+"""Which landmarks an organ has, and whether the agents have found them."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..core.grid import Box
+from .description import Region
+
+KINDS = ("centre", "top", "bottom")
+AGREEMENT_RADIUS_MM = 15.0
+MIN_AGREEMENT = 0.5
+"""The share of an agent's starts that must end together."""
+MAX_MISFIT_MM = 70.0
+"""How far a landmark may lie from where the others put it."""
+MIN_LANDMARKS = 3
+
+
+@dataclass(frozen=True, eq=False)
+class Landmark:
+    name: str
+    position_mm: np.ndarray | None
+    """None where the landmark is not in the scan."""
+    agreement: float
+
+
+def landmark_name(organ: str, kind: str) -> str:
+    return f"{organ} {kind}"
+
+
+def judge_landmarks(region: Region, ends_mm: np.ndarray, scan: Box) -> list[Landmark]:
+    """Keep the landmarks on which the starts agree, and which lie as a body's do."""
+    votes = [_consensus(ends) for ends in ends_mm]
+    positions = np.array([position for position, _ in votes])
+    agreements = np.array([agreement for _, agreement in votes])
+    found = (agreements >= MIN_AGREEMENT) & scan.contains(positions)
+    if found.any():
+        shifts = positions - np.array(list(region.landmarks_mm.values()))
+        misfit_mm = np.linalg.norm(shifts - np.median(shifts[found], axis=0), axis=1)
+        found &= misfit_mm <= MAX_MISFIT_MM
+    found &= found.sum() >= min(MIN_LANDMARKS, len(found))
+    return [
+        Landmark(name, positions[index] if found[index] else None, float(agreements[index]))
+        for index, name in enumerate(region.landmarks_mm)
+    ]
+
+
+def organ_centres_mm(region: Region, landmarks: list[Landmark]) -> dict[str, np.ndarray]:
+    """Each organ's centre. One that was not found is placed by the other landmarks, if any."""
+    found = {mark.name: mark.position_mm for mark in landmarks if mark.position_mm is not None}
+    if not found:
+        return {}
+    shift = np.median([found[name] - region.landmarks_mm[name] for name in found], axis=0)
+    centres = {organ.name: landmark_name(organ.name, "centre") for organ in region.organs}
+    return {
+        organ: found.get(name, shift + region.landmarks_mm[name]) for organ, name in centres.items()
+    }
+
+
+def _consensus(ends_mm: np.ndarray) -> tuple[np.ndarray, float]:
+    """The middle of the largest cluster of end points, and the share of the starts in it."""
+    near = np.linalg.norm(ends_mm[:, None] - ends_mm, axis=2) <= AGREEMENT_RADIUS_MM
+    cluster = near[near.sum(axis=1).argmax()]
+    middle = ends_mm[cluster].mean(axis=0) if cluster.any() else np.full(3, np.nan)
+    return middle, float(cluster.mean())

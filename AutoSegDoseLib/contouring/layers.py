@@ -1,0 +1,25 @@
+"""Layers that DI2IN and the agents share."""
+
+import torch
+from torch import nn
+
+
+class Windows(nn.Module):
+    """Turns (batch, z, y, x) HU into one channel for each window, from -1 to 1."""
+
+    def __init__(self, windows_hu: list[list[float]]) -> None:
+        super().__init__()
+        self.windows_hu = windows_hu
+
+    def forward(self, hu: torch.Tensor) -> torch.Tensor:
+        channels = [(hu - (low + high) / 2) * (2 / (high - low)) for low, high in self.windows_hu]
+        # Channels stay last in memory: narrow 3D convolutions are several times as fast so.
+        return torch.stack(channels, dim=-1).clamp_(-1, 1).permute(0, 4, 1, 2, 3)
+
+
+def convolution(inputs: int, outputs: int, stride: int = 1, kernel: int = 3) -> nn.Sequential:
+    return nn.Sequential(
+        nn.Conv3d(inputs, outputs, kernel, stride, padding=(kernel - 1) // 2, bias=False),
+        nn.BatchNorm3d(outputs, momentum=0.03),
+        nn.ReLU(inplace=True),
+    )

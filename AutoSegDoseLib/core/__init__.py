@@ -1,0 +1,1 @@
+"""Geometry, images, structures and organs. Needs numpy and scipy alone."""

@@ -1,0 +1,93 @@
+"""A mask's slice to polygons.
+
+The outline passes midway between each pixel inside and its neighbour outside, so it has no
+half-pixel bias. A hole is joined to the outline by a channel of no width (DICOM's keyhole), because
+some readers fill a separate inner contour. Channels run between two rows, where no reader samples.
+"""
+
+import numpy as np
+
+# An outline runs clockwise along a pixel's top, right, bottom and left side.
+OUTWARD = np.array([(-1, 0), (0, 1), (1, 0), (0, -1)])
+ALONG = np.roll(OUTWARD, -1, axis=0)
+TOP, LEFT, BOTTOM = 0, 3, 2
+
+
+def trace(mask: np.ndarray) -> list[np.ndarray]:
+    """One (n, 2) array of (row, column) for each island of a 2D mask."""
+    outline = _Outline(np.pad(mask, 1))
+    islands, holes = outline.first_corners()
+    for hole in holes:
+        outline.open_channel(hole)
+    points = np.array(outline.points)
+    return [_without_straight_points(points[outline.loop(start)]) - 1 for start in islands]
+
+
+class _Outline:
+    """The middle of each pixel side that faces outward, linked to the next one along."""
+
+    def __init__(self, mask: np.ndarray) -> None:
+        self._mask = mask
+        facing_out = np.stack([mask & ~np.roll(mask, -step, (0, 1)) for step in OUTWARD], axis=-1)
+        self._keys = np.flatnonzero(facing_out)
+        *pixel_indices, self._sides = np.unravel_index(self._keys, facing_out.shape)
+        pixels = np.stack(pixel_indices, axis=1)
+        ahead = pixels + ALONG[self._sides]
+        diagonal = ahead + OUTWARD[self._sides]
+        goes_on = mask[tuple(ahead.T)]
+        bends_out = goes_on & mask[tuple(diagonal.T)]
+        next_pixels = np.select([bends_out[:, None], goes_on[:, None]], [diagonal, ahead], pixels)
+        next_sides = (self._sides + np.select([bends_out, goes_on], [-1, 0], 1)) % 4
+        self._following: list[int] = self._node(*next_pixels.T, next_sides).tolist()
+        self.points: list[list[float]] = (pixels + OUTWARD[self._sides] / 2).tolist()
+
+    def first_corners(self) -> tuple[list[int], list[int]]:
+        """The top left point of each island's outline, and of each hole's."""
+        firsts: dict[int, list[int]] = {TOP: [], BOTTOM: []}
+        seen: set[int] = set()
+        level = np.flatnonzero(np.isin(self._sides, list(firsts))).tolist()
+        for node in sorted(level, key=self.points.__getitem__):
+            if node not in seen:
+                seen.update(self.loop(node))
+                firsts[self._sides[node]].append(node)
+        return firsts[TOP], firsts[BOTTOM]
+
+    def loop(self, start: int) -> list[int]:
+        nodes = [start]
+        while (node := self._following[nodes[-1]]) != start:
+            nodes.append(node)
+        return nodes
+
+    def open_channel(self, hole: int) -> None:
+        """Join a hole to the first outline on its left."""
+        above, column = (int(value) for value in self.points[hole])
+        two_rows = self._mask[above : above + 2, :column]
+        column = np.flatnonzero(~two_rows.all(axis=0))[-1]
+        if two_rows[0, column]:
+            shore = int(self._node(above, column, BOTTOM))
+        elif two_rows[1, column]:
+            shore = int(self._node(above + 1, column, TOP))
+        else:
+            below = int(self._node(above + 1, column + 1, LEFT))
+            shore = self._following[below] = self._add([above + 0.5, column + 0.5], below)
+        copies = [self._add(self.points[node], node) for node in (hole, shore)]
+        self._following[shore], self._following[hole] = copies
+
+    def _add(self, point: list[float], beside: int) -> int:
+        """A new node that leads to where `beside` leads."""
+        self.points.append(point)
+        self._following.append(self._following[beside])
+        return len(self.points) - 1
+
+    def _node(
+        self, row: np.ndarray | int, column: np.ndarray | int, side: np.ndarray | int
+    ) -> np.ndarray:
+        return np.asarray(
+            np.searchsorted(self._keys, (row * self._mask.shape[1] + column) * 4 + side)
+        )
+
+
+def _without_straight_points(loop: np.ndarray) -> np.ndarray:
+    heading = np.sign(loop - np.roll(loop, 1, axis=0))
+    turns: np.ndarray = loop[(heading != np.roll(heading, -1, axis=0)).any(axis=1)]
+    return turns

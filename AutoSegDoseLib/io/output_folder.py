@@ -1,0 +1,53 @@
+"""A folder of results that a second run may replace, but only while nobody has edited them."""
+
+import hashlib
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from ..core.errors import OutputError
+
+CHECKSUMS = ".autosegdose-checksums"
+
+
+@contextmanager
+def results_in(folder: Path, names: list[str]) -> Iterator[Path]:
+    """Yield a scratch folder. On success its files take the place of `names` in `folder`.
+
+    A name that was not written is removed, so that no result of an earlier patient stays behind.
+    """
+    try:
+        _refuse_foreign_files(folder, names)
+        folder.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(prefix=".writing-", dir=folder) as name:
+            scratch = Path(name)
+            yield scratch
+            _refuse_foreign_files(folder, names)
+            written = [scratch / name for name in names if (scratch / name).exists()]
+            # Appended first, so that a run killed halfway leaves only known files.
+            with (folder / CHECKSUMS).open("a", encoding="ascii") as record:
+                record.writelines(f"{_checksum(path)}\n" for path in written)
+            for name in names:
+                (folder / name).unlink(missing_ok=True)
+            for path in written:
+                path.replace(folder / path.name)
+    except OSError as error:
+        raise OutputError(
+            f"{folder} cannot be written: {error.strerror}. Choose another folder."
+        ) from error
+
+
+def _refuse_foreign_files(folder: Path, names: list[str]) -> None:
+    record = folder / CHECKSUMS
+    ours = record.read_text(encoding="ascii").split() if record.is_file() else []
+    for path in (folder / name for name in names):
+        if path.exists() and _checksum(path) not in ours:
+            raise OutputError(
+                f"{path} exists, and is not an unedited result of AutoSegDose. "
+                "Move it, or choose another folder."
+            )
+
+
+def _checksum(path: Path) -> str:
+    return hashlib.sha256(path.read_bytes()).hexdigest()

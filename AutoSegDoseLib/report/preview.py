@@ -1,0 +1,136 @@
+"""A picture of the contours in three planes, one row for each region."""
+
+from pathlib import Path
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+from matplotlib.patches import Rectangle
+from scipy import ndimage
+
+from ..contouring.pipeline import Contouring
+from ..core.grid import Box
+from ..core.status import Status
+from ..core.structure import Structure
+from ..core.volume import AIR_HU, Volume
+from ..io.files import replacing
+
+PLANES = {"Axial": (0, 1, "RL"), "Coronal": (0, 2, "RL"), "Sagittal": (1, 2, "AP")}
+"""The patient axes that run across and up each picture, and its left and right ends."""
+WINDOW_HU = (-200, 250)
+PIXELS = 380
+ROI_COLOUR = "#9fb3c8"
+
+
+def draw_preview(path: Path, ct: Volume, result: Contouring, title: str) -> None:
+    rows = [
+        (roi.final, [s for s in result.structures if s.name in roi.organs])
+        for roi in result.rois.values()
+    ]
+    count = max(len(rows), 1)
+    height = 4 * count + 1
+    figure = Figure(figsize=(12, height), facecolor="black")
+    spaces = {"left": 0.005, "right": 0.995, "bottom": 0.55 / height, "top": 1 - 0.45 / height}
+    panels = figure.subplots(
+        count, 3, squeeze=False, gridspec_kw={**spaces, "wspace": 0.02, "hspace": 0.02}
+    )
+    for row, (box, structures) in zip(panels, rows or [(ct.grid.bounds, [])], strict=True):
+        masks = {structure: structure.mask(ct.grid) for structure in structures}
+        for axes, plane in zip(row, PLANES, strict=True):
+            _draw_plane(axes, plane, ct, masks, box)
+            if rows:
+                _draw_roi(axes, plane, box)
+    figure.suptitle(title, color="white", y=1 - 0.12 / height, parse_math=False)
+    _draw_legend(figure, result)
+    with replacing(path) as temporary:
+        figure.savefig(temporary, dpi=100, pil_kwargs={"compress_level": 3})
+
+
+def _draw_plane(
+    axes: Axes, plane: str, ct: Volume, masks: dict[Structure, Volume], box: Box
+) -> None:
+    across, up, ends = PLANES[plane]
+    through = 3 - across - up
+    middle = (box.lower_mm + box.upper_mm) / 2
+    if masks:
+        middle[through] = _fullest_plane_mm(list(masks.values()), through)
+    reach_mm = 0.55 * box.size_mm.max()
+    offsets = np.linspace(-reach_mm, reach_mm, PIXELS)
+    points = middle + offsets[:, None, None] * np.eye(3)[up] + offsets[:, None] * np.eye(3)[across]
+    x, y = middle[across] + offsets, middle[up] + offsets
+    low, high = WINDOW_HU
+    extent = (x[0], x[-1], y[0], y[-1])
+    axes.imshow(
+        _cut(ct, points, AIR_HU), "gray", vmin=low, vmax=high, origin="lower", extent=extent
+    )
+    for structure, mask in masks.items():
+        # The rim closes the outline where the mask ends.
+        rim = mask.grid.crop(tuple(slice(-1, count + 1) for count in mask.grid.shape))
+        inside = _cut(Volume(np.pad(mask.voxels, 1), rim), points, 0)
+        if inside.max() > 0.5:
+            axes.contour(x, y, inside, [0.5], colors=[_rgb(structure)], linewidths=1.4)
+    if plane == "Axial":
+        axes.invert_yaxis()
+    axes.set_axis_off()
+    label = f"{plane}, {'xyz'[through]} = {middle[through]:.0f} mm"
+    backing = {"facecolor": "black", "alpha": 0.6, "linewidth": 0, "pad": 2}
+    for place, text in (((0.02, 0.96), label), ((0.01, 0.5), ends[0]), ((0.965, 0.5), ends[1])):
+        axes.text(*place, text, color="white", fontsize=9, transform=axes.transAxes, bbox=backing)
+
+
+def _fullest_plane_mm(masks: list[Volume], axis: int) -> float:
+    """The position along a patient axis that cuts the most organs, each as widely as it can."""
+    positions = [_sparse_points_mm(mask)[:, axis] for mask in masks]
+    edges = np.arange(min(map(np.min, positions)) - 3, max(map(np.max, positions)) + 6, 6)
+    profiles = [np.histogram(each, edges)[0] for each in positions]
+    return float(edges[np.argmax(sum(np.sqrt(each / each.max()) for each in profiles))] + 3)
+
+
+def _sparse_points_mm(mask: Volume) -> np.ndarray:
+    indices = np.flatnonzero(mask.voxels)
+    sparse = indices[:: 1 + len(indices) // 20_000]
+    return mask.grid.to_patient(np.transpose(np.unravel_index(sparse, mask.grid.shape)))
+
+
+def _cut(volume: Volume, points_mm: np.ndarray, outside: float) -> np.ndarray:
+    indices = np.moveaxis(volume.grid.to_index(points_mm), -1, 0)
+    values: np.ndarray = ndimage.map_coordinates(
+        volume.voxels, indices, np.float32, 1, cval=outside
+    )
+    return values
+
+
+def _draw_roi(axes: Axes, plane: str, roi: Box) -> None:
+    shown = list(PLANES[plane][:2])
+    corner, (width, height) = tuple(roi.lower_mm[shown]), roi.size_mm[shown]
+    axes.add_patch(Rectangle(corner, width, height, fill=False, color=ROI_COLOUR, linestyle=":"))
+
+
+def _draw_legend(figure: Figure, result: Contouring) -> None:
+    entries = {}
+    for name, organ in result.organs.items():
+        if organ.structure:
+            note = "" if organ.status is Status.OK else f" ({organ.status})"
+            entries[f"{name} {organ.volume_cc:.0f} cc{note}"] = Line2D(
+                [], [], color=_rgb(organ.structure)
+            )
+    if not entries:
+        figure.supxlabel("No organ was found.", color="white")
+        return
+    entries["ROI"] = Line2D([], [], color=ROI_COLOUR, linestyle=":")
+    legend = figure.legend(
+        entries.values(),
+        entries,
+        loc="lower center",
+        ncols=7,
+        frameon=False,
+        labelcolor="white",
+        columnspacing=1,
+    )
+    for text in legend.get_texts():
+        text.set_parse_math(False)
+
+
+def _rgb(structure: Structure) -> str:
+    return "#" + bytes(structure.colour).hex()

@@ -1,0 +1,51 @@
+"""Changes of pose, shape and scanner that are drawn afresh for each sample."""
+
+import numpy as np
+import torch
+from numpy.random import Generator
+from scipy.spatial.transform import Rotation
+from torch.nn import functional
+
+from ..core.volume import AIR_HU
+
+TURN_DEGREES = (9, 5, 6)
+"""Standard deviations about x, y and z. The pelvis tilts most."""
+
+
+def random_poses(random: Generator, count: int, symmetric: bool) -> torch.Tensor:
+    """(count, 3, 3) matrices that take offsets in a sample to offsets in the scan."""
+    turns = Rotation.from_rotvec(random.normal(0, TURN_DEGREES, (count, 3)), degrees=True)
+    zoom = np.exp(random.normal(0, 0.07, (count, 1, 1)) + random.normal(0, 0.07, (count, 1, 3)))
+    poses = (turns.as_matrix() + random.normal(0, 0.03, (count, 3, 3))) * zoom
+    if symmetric:
+        poses[random.random(count) < 0.5, :, 0] *= -1
+    return torch.from_numpy(poses).float()
+
+
+def random_warps(random: Generator, count: int, shape: tuple[int, ...], cells: int) -> torch.Tensor:
+    """(count, z, y, x, 3) smooth displacements, with a standard deviation of 1 at their knots."""
+    knots = torch.from_numpy(random.standard_normal((count, 3, cells, cells, cells), np.float32))
+    warps = functional.interpolate(knots, shape, mode="trilinear", align_corners=True)
+    return warps.permute(0, 2, 3, 4, 1)
+
+
+def vary_intensity(hu: torch.Tensor, random: Generator, most_noise_hu: float) -> torch.Tensor:
+    """Another calibration and dose for each of a batch of (batch, z, y, x) images."""
+    size = (len(hu), 1, 1, 1)
+    gain, offset = (
+        hu.new_tensor(random.normal(1, 0.07, size)),
+        hu.new_tensor(random.normal(0, 8, size)),
+    )
+    noise = torch.from_numpy(random.standard_normal(hu.shape, np.float32)).to(hu.device)
+    noise *= hu.new_tensor(most_noise_hu * random.random(size) ** 2)
+    return torch.where(hu > AIR_HU + 20, hu * gain + offset + noise, hu)
+
+
+def vary_sharpness(hu: torch.Tensor, random: Generator) -> torch.Tensor:
+    """Thicker slices, and a softer or a sharper kernel, for one (z, y, x) image."""
+    in_plane = random.uniform(-0.2, 0.12)
+    for axis, weight in enumerate((random.uniform(-0.15, 0.25), in_plane, in_plane)):
+        lines = hu.movedim(axis, 0).clone()
+        lines[1:-1] += weight * (lines[:-2] - 2 * lines[1:-1] + lines[2:])
+        hu = lines.movedim(0, axis)
+    return hu
