@@ -4,6 +4,8 @@ from dataclasses import dataclass
 from typing import Any
 
 FORMAT_VERSION = 1
+LENGTHS_MM = (0.5, 100)
+"""The voxel sizes and steps that a model may ask for."""
 
 
 @dataclass(frozen=True)
@@ -12,6 +14,9 @@ class Scale:
 
     voxel_mm: float
     step_mm: float
+
+    def __post_init__(self) -> None:
+        _check_lengths(self.voxel_mm, self.step_mm)
 
 
 @dataclass(frozen=True)
@@ -33,6 +38,9 @@ class NetworkDesign:
     windows_hu: list[list[float]]
     symmetric: bool
     """Whether a left-right mirror image of the region is as valid as the region."""
+
+    def __post_init__(self) -> None:
+        _check_lengths(self.spacing_mm)
 
 
 @dataclass(frozen=True)
@@ -82,3 +90,8 @@ class Description:
     @property
     def organ_names(self) -> list[str]:
         return [organ.name for region in self.regions for organ in region.organs]
+
+
+def _check_lengths(*lengths_mm: float) -> None:
+    if not all(LENGTHS_MM[0] <= length <= LENGTHS_MM[1] for length in lengths_mm):
+        raise ValueError(f"voxel sizes and steps must be {LENGTHS_MM[0]} to {LENGTHS_MM[1]} mm")

@@ -16,7 +16,6 @@ class DI2IN(nn.Module):
     def __init__(self, design: NetworkDesign, organ_count: int) -> None:
         super().__init__()
         levels = list(pairwise(design.channels))
-        self.multiple = 2 ** len(levels)
         self.entry = nn.Sequential(
             Windows(design.windows_hu), convolution(len(design.windows_hu), design.channels[0])
         )

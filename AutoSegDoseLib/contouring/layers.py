@@ -9,6 +9,8 @@ class Windows(nn.Module):
 
     def __init__(self, windows_hu: list[list[float]]) -> None:
         super().__init__()
+        if not all(low < high for low, high in windows_hu):
+            raise ValueError("a window must run from a lower to a higher HU")
         self.windows_hu = windows_hu
 
     def forward(self, hu: torch.Tensor) -> torch.Tensor:

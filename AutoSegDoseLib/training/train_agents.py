@@ -33,7 +33,9 @@ DISCOUNT = 0.3
 EPISODES, EPISODE_STEPS = 16, 2
 REPLAY_SIZE = 12_000
 STEPS_PER_TARGET = 50
-STEPS_PER_VARIANT = 25
+STEPS_PER_VARIANT = 12
+WARP_SHARE = 0.045
+"""Of the patch's width."""
 TRUST_ESTIMATE_BEYOND_MM = 40.0
 """An estimated landmark teaches a direction from afar, but not a place to settle."""
 
@@ -66,7 +68,10 @@ class Environment:
         random, scene = self._random, self._draw_scene()
         poses = random_poses(random, EPISODES, self._recipe.network.symmetric)
         warps = random_warps(random, EPISODES, self._offsets.shape[:3], cells=4)
-        offsets = self._offsets + 0.4 * self._scale.voxel_mm * warps
+        # A warp that leaves the patch's middle in place does not move the spot to settle on.
+        middle = slice(len(self._offsets) // 2 - 1, len(self._offsets) // 2 + 1)
+        warps -= warps[:, middle, middle, middle].mean(dim=(1, 2, 3), keepdim=True)
+        offsets = self._offsets + WARP_SHARE * len(self._offsets) * self._scale.voxel_mm * warps
         offsets = torch.einsum("eij,ezyxj->ezyxi", poses, offsets)
         steps_mm = self._scale.step_mm * MOVES @ poses.mT
         episodes = torch.arange(EPISODES)

@@ -1,0 +1,31 @@
+cmake_minimum_required(VERSION 3.28)
+
+project(AutoSegDose)
+
+set(EXTENSION_CONTRIBUTORS "The AutoSegDose contributors")
+set(EXTENSION_DESCRIPTION
+  "Contours organs on radiotherapy CT. Research software, not a medical device.")
+set(EXTENSION_DEPENDS "PyTorch")
+set(EXTENSION_LICENSE_FILE "${CMAKE_CURRENT_SOURCE_DIR}/LICENSE.txt")
+set(EXTENSION_README_FILE "${CMAKE_CURRENT_SOURCE_DIR}/README.md")
+
+find_package(Slicer REQUIRED)
+include(${Slicer_USE_FILE})
+
+# The library goes into the scripted modules' folder, which Slicer puts on sys.path.
+file(GLOB_RECURSE library_scripts CONFIGURE_DEPENDS RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}"
+  AutoSegDoseLib/*.py)
+file(GLOB_RECURSE library_data CONFIGURE_DEPENDS RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}"
+  AutoSegDoseLib/*.toml AutoSegDoseLib/*.json AutoSegDoseLib/*.safetensors)
+ctkMacroCompilePythonScript(
+  TARGET_NAME AutoSegDoseLib
+  SCRIPTS "${library_scripts}"
+  RESOURCES "${library_data};requirements.txt"
+  SOURCE_DIR "${CMAKE_CURRENT_SOURCE_DIR}"
+  DESTINATION_DIR "${CMAKE_BINARY_DIR}/${Slicer_QTSCRIPTEDMODULES_LIB_DIR}"
+  INSTALL_DIR "${Slicer_INSTALL_QTSCRIPTEDMODULES_LIB_DIR}"
+  NO_INSTALL_SUBDIR
+)
+
+include(${Slicer_EXTENSION_GENERATE_CONFIG})
+include(${Slicer_EXTENSION_CPACK})

@@ -1,0 +1,91 @@
+"""The starter model on generated phantoms."""
+
+import numpy as np
+import pytest
+import torch
+from support.generated import POSITIONS, centres_mm, dice, in_position
+
+from AutoSegDoseLib.contouring.model import STARTER_MODEL, load_model
+from AutoSegDoseLib.contouring.pipeline import contour_volume
+from AutoSegDoseLib.core.grid import Box, Grid
+from AutoSegDoseLib.core.volume import Volume
+from AutoSegDoseLib.training.phantom import trunk_phantom
+
+TRUNK = trunk_phantom(np.random.default_rng(7), (2, 2.5, 3))
+PELVIC, THORACIC = ["Prostate", "Bladder", "Rectum"], ["Lung_L", "Lung_R", "Heart"]
+
+
+@pytest.fixture(scope="module")
+def model():
+    return load_model(STARTER_MODEL, torch.device("cpu"))
+
+
+def between(lowest_mm, highest_mm):
+    return TRUNK.crop(TRUNK.grid.window([(-999, -999, lowest_mm), (999, 999, highest_mm)]))
+
+
+def names(result):
+    return [structure.name for structure in result.structures]
+
+
+@pytest.mark.parametrize(
+    ("ends_mm", "organs"),
+    [
+        ((-80, 590), PELVIC + THORACIC),
+        ((-80, 180), PELVIC),
+        ((280, 590), THORACIC),
+        ((140, 290), []),
+    ],
+)
+def test_the_organs_that_the_scan_shows_are_found_and_no_others(model, ends_mm, organs):
+    case = between(*ends_mm)
+    result = contour_volume(case.ct, model)
+    assert names(result) == organs
+    for structure in result.structures:
+        assert dice(structure.full_mask(case.grid), case.mask(structure.name)) > 0.8
+        centre = result.landmarks[f"{structure.name} centre"].position_mm
+        assert np.linalg.norm(centre - case.points_mm(structure.name).mean(axis=0)) < 15
+
+
+def test_every_patient_position_gives_the_same_contours(model):
+    ct = between(-80, 130).ct
+    expected = contour_volume(ct, model, PELVIC)
+    for position in POSITIONS:
+        stored = in_position(ct, position)
+        for structure in contour_volume(stored, model, PELVIC).structures:
+            mask = in_position(Volume(structure.full_mask(stored.grid), stored.grid), "HFS")
+            assert (
+                dice(mask.voxels, expected.organs[structure.name].structure.full_mask(ct.grid))
+                > 0.98
+            )
+
+
+def test_a_woman_has_no_prostate(model):
+    result = contour_volume(between(-80, 130).ct, model, female=True)
+    assert names(result) == ["Bladder", "Rectum"]
+    assert result.landmarks["Prostate centre"].position_mm is None
+
+
+def test_lungs_cut_by_the_scan_are_incomplete(model):
+    organs = contour_volume(between(280, 500).ct, model).organs
+    assert [organs[name].status for name in THORACIC] == ["incomplete", "incomplete", "ok"]
+
+
+def test_a_mirrored_header_gives_a_warning(model):
+    ct = between(280, 590).ct
+    assert not contour_volume(ct, model).warnings
+    assert (
+        "sides may be swapped"
+        in contour_volume(Volume(ct.voxels[..., ::-1], ct.grid), model).warnings[0]
+    )
+
+
+def test_a_head_and_a_water_tank_hold_no_organ(model):
+    grid = Grid.covering(Box.around([(-150, -150, -130), (150, 150, 130)]), 2.5)
+    points = centres_mm(grid)
+    reach = np.linalg.norm(points / (75, 95, 105), axis=-1)
+    sinus = np.linalg.norm(points - (0, -60, -30), axis=-1) < 22
+    head = np.select([sinus, reach < 0.87, reach < 0.95, reach < 1], [-1000, 35, 900, 0], -1000)
+    tank = np.where(abs(points).max(axis=-1) < 120, 0, -1000)
+    for hu in (head, tank):
+        assert names(contour_volume(Volume(hu, grid), model)) == []

@@ -1,0 +1,75 @@
+"""ROI growth and resampling, with a network whose answer is known: it draws what is bright."""
+
+import numpy as np
+import pytest
+import torch
+from support.generated import centres_mm, dice
+
+from AutoSegDoseLib.contouring.checks import judge_organ
+from AutoSegDoseLib.contouring.description import NetworkDesign, OrganDescription, Region
+from AutoSegDoseLib.contouring.segment import segment
+from AutoSegDoseLib.core.grid import Box, Grid
+from AutoSegDoseLib.core.volume import Volume
+
+GRID = Grid.covering(Box.around([(-60, -70, -250), (60, 70, 250)]), (1, 1.25, 2))
+POINTS = centres_mm(GRID)
+ORGAN = OrganDescription("Bladder", "", [], [], usual_volume_cc=[30, 300])
+REGION = Region("test", [ORGAN], {}, None, NetworkDesign(3, [], [], symmetric=True))
+
+
+def draws_what_is_bright(hu):
+    share = (hu / 100).clamp(1e-4, 1 - 1e-4)
+    return torch.stack([1 - share, share], dim=1).log()
+
+
+def ball(centre, radii):
+    return np.linalg.norm((POINTS - centre) / radii, axis=-1) < 1
+
+
+def contoured(mask, roi):
+    ct = Volume(100 * mask.astype(np.int16), GRID)
+    segments, final = segment(ct, REGION, draws_what_is_bright, roi, torch.device("cpu"))
+    return judge_organ(ORGAN, segments["Bladder"], GRID), final
+
+
+def around(centre, reach):
+    return Box.around(centre).grown(reach).clipped_to(GRID.bounds)
+
+
+def test_the_outline_is_finer_than_the_network_s_voxels():
+    truth = ball((7, -9, 4), 25)
+    result, final = contoured(truth, around((0, 0, 0), 45))
+    assert (result.status, result.warnings) == ("ok", [])
+    assert dice(result.structure.full_mask(GRID), truth) > 0.985
+    assert final.size_mm == pytest.approx(90)
+
+
+def test_the_roi_grows_on_the_side_where_the_organ_leaves_it():
+    truth = ball((0, 0, 45), (20, 20, 60))
+    result, final = contoured(truth, around((0, 0, 0), 30))
+    assert dice(result.structure.full_mask(GRID), truth) > 0.98
+    assert (final.lower_mm.tolist(), final.upper_mm.tolist()) == ([-30, -30, -30], [30, 30, 120])
+
+
+def test_an_organ_that_outgrows_the_largest_roi_is_incomplete():
+    result, _ = contoured(ball((0, 0, 0), (15, 15, 240)), around((0, 0, 0), 30))
+    assert result.status == "incomplete"
+    assert "largest ROI" in result.warnings[0]
+
+
+def test_an_organ_cut_by_the_scan_is_incomplete():
+    result, _ = contoured(ball((0, 0, 250), 25), around((0, 0, 250), 40))
+    assert result.status == "incomplete"
+    assert result.volume_cc == pytest.approx(2 / 3 * np.pi * 2.5**3, rel=0.03)
+
+
+def test_a_second_piece_is_left_out_with_a_warning():
+    result, _ = contoured(ball((0, 0, 0), 25) | ball((0, 0, 55), 15), around((0, 0, 0), 90))
+    assert result.volume_cc == pytest.approx(65.4, rel=0.03)
+    assert result.warnings == ["14 cc in separate pieces was left out."]
+
+
+@pytest.mark.parametrize("radius", [0.1, 8])
+def test_nothing_or_a_fragment_is_absent(radius):
+    result, _ = contoured(ball((0, 0, 0), radius), around((0, 0, 0), 30))
+    assert (result.status, result.structure, result.volume_cc) == ("absent", None, None)
