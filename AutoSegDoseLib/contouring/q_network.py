@@ -36,8 +36,7 @@ class QNetwork(nn.Module):
 
     def forward(self, patches_hu: torch.Tensor) -> torch.Tensor:
         """(batch, z, y, x) HU to (batch, landmark, move) values."""
-        values: torch.Tensor = self.layers(patches_hu)
-        return values
+        return self.layers(patches_hu)
 
 
 def patch_offsets_mm(design: AgentDesign, scale: Scale, device: torch.device) -> torch.Tensor:

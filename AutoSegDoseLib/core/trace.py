@@ -36,9 +36,9 @@ class _Outline:
         diagonal = ahead + OUTWARD[self._sides]
         goes_on = mask[tuple(ahead.T)]
         bends_out = goes_on & mask[tuple(diagonal.T)]
-        next_pixels = np.select([bends_out[:, None], goes_on[:, None]], [diagonal, ahead], pixels)
+        rows, columns = np.select([bends_out, goes_on], [diagonal.T, ahead.T], pixels.T)
         next_sides = (self._sides + np.select([bends_out, goes_on], [-1, 0], 1)) % 4
-        self._following: list[int] = self._node(*next_pixels.T, next_sides).tolist()
+        self._following: list[int] = self._node(rows, columns, next_sides).tolist()
         self.points: list[list[float]] = (pixels + OUTWARD[self._sides] / 2).tolist()
 
     def first_corners(self) -> tuple[list[int], list[int]]:
@@ -89,5 +89,4 @@ class _Outline:
 
 def _without_straight_points(loop: np.ndarray) -> np.ndarray:
     heading = np.sign(loop - np.roll(loop, 1, axis=0))
-    turns: np.ndarray = loop[(heading != np.roll(heading, -1, axis=0)).any(axis=1)]
-    return turns
+    return loop[(heading != np.roll(heading, -1, axis=0)).any(axis=1)]

@@ -1,4 +1,4 @@
-"""A DICOM CT series, in and out."""
+"""Reading a DICOM CT series."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -7,14 +7,12 @@ import numpy as np
 import SimpleITK as sitk
 from pydicom import FileDataset
 from pydicom.pixels.utils import pixel_array
-from pydicom.uid import CTImageStorage, generate_uid
-from pydicom.valuerep import DSfloat
 
 from ..core.errors import InputError
 from ..core.grid import Grid, refuse_oversized
 from ..core.progress import Progress, silent
 from ..core.volume import Volume
-from .dicom_files import new_instance, reading, save
+from .dicom_files import reading
 from .find_series import find_ct_series
 
 SAME_SLICE_MM = 0.01
@@ -112,7 +110,7 @@ def _hounsfield(header: FileDataset) -> np.ndarray:
             hu += np.float32(header.RescaleIntercept)
         del header.PixelData
         limits = np.iinfo(np.int16)
-        return np.rint(hu.clip(limits.min, limits.max)).reshape(header.Rows, header.Columns)  # type: ignore[no-any-return]
+        return np.rint(hu.clip(limits.min, limits.max)).reshape(header.Rows, header.Columns)
 
 
 def _evenly_spaced(hu: np.ndarray, slice_indices: np.ndarray, grid: Grid) -> np.ndarray:
@@ -121,45 +119,3 @@ def _evenly_spaced(hu: np.ndarray, slice_indices: np.ndarray, grid: Grid) -> np.
         below = min(int(place), len(hu) - 2)
         even[index] = np.rint((below + 1 - place) * hu[below] + (place - below) * hu[below + 1])
     return even
-
-
-def write_ct_series(ct: Volume, folder: Path, patient_name: str, sex: str) -> None:
-    """Write a generated image as a study of its own."""
-    study, series, frame = (generate_uid(prefix=None) for _ in range(3))
-    spacing = ct.grid.spacing_mm
-    directions = ct.grid.steps_mm / spacing[:, None]
-    for index, hu in enumerate(ct.voxels):
-        image = new_instance(
-            CTImageStorage,
-            "CT",
-            PatientName=patient_name,
-            PatientID=patient_name,
-            PatientSex=sex,
-            StudyInstanceUID=study,
-            SeriesInstanceUID=series,
-            FrameOfReferenceUID=frame,
-            InstanceNumber=index + 1,
-            ImageType=["DERIVED", "SECONDARY", "AXIAL"],
-            PatientPosition="HFS",
-            ImagePositionPatient=_decimals(ct.grid.to_patient([index, 0, 0])),
-            ImageOrientationPatient=_decimals(directions[[2, 1]]),
-            PixelSpacing=_decimals(spacing[1:]),
-            SliceThickness=_decimals(spacing[0]),
-            RescaleSlope=1,
-            RescaleIntercept=0,
-        )
-        image.update(dict.fromkeys(_EMPTY_IN_GENERATED_CT.split()))
-        image.set_pixel_data(np.rint(hu).astype(np.int16), "MONOCHROME2", 16)
-        save(image, folder / slice_file_name(index))
-
-
-def slice_file_name(index: int) -> str:
-    return f"ct-{index + 1:04}.dcm"
-
-
-_EMPTY_IN_GENERATED_CT = """PatientBirthDate StudyDate StudyTime ReferringPhysicianName StudyID
-AccessionNumber SeriesNumber Laterality PositionReferenceIndicator KVP AcquisitionNumber"""
-
-
-def _decimals(values: np.ndarray) -> list[DSfloat]:
-    return [DSfloat(float(value), auto_format=True) for value in np.ravel(values)]

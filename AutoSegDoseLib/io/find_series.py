@@ -48,7 +48,9 @@ def _only_series(path: Path, headers: list[FileDataset]) -> list[FileDataset]:
 
 
 def _describe(slices: list[FileDataset]) -> str:
-    return f"{len(slices)} slices, '{slices[0].get('SeriesDescription', '')}': {slices[0].filename}"
+    return (
+        f"{len(slices)} slices, '{slices[0].get('SeriesDescription', '')}': {slices[0].filename!s}"
+    )
 
 
 def _is_ct_slice(header: FileDataset) -> bool:

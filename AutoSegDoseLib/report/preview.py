@@ -95,10 +95,7 @@ def _sparse_points_mm(mask: Volume) -> np.ndarray:
 
 def _cut(volume: Volume, points_mm: np.ndarray, outside: float) -> np.ndarray:
     indices = np.moveaxis(volume.grid.to_index(points_mm), -1, 0)
-    values: np.ndarray = ndimage.map_coordinates(
-        volume.voxels, indices, np.float32, 1, cval=outside
-    )
-    return values
+    return ndimage.map_coordinates(volume.voxels, indices, np.float32, 1, cval=outside)
 
 
 def _draw_roi(axes: Axes, plane: str, roi: Box) -> None:

@@ -49,8 +49,7 @@ def estimated_landmarks(cases: list[Case], organs: list[str]) -> np.ndarray:
     for _ in range(FITTING_ROUNDS):
         arrangement = (labelled - shifts[:, None]).mean(axis=0)
         shifts = (labelled - arrangement).mean(axis=1)
-    estimates: np.ndarray = (shifts[:, None] + arrangement[:wanted]).filled(np.nan)
-    return estimates
+    return (shifts[:, None] + arrangement[:wanted]).filled(np.nan)
 
 
 def describe_region(recipe: RegionRecipe, cases: list[Case]) -> Region:

@@ -39,8 +39,7 @@ class Case:
         return 1 + self.organs.index(organ)
 
     def mask(self, organ: str) -> np.ndarray:
-        mask: np.ndarray = self.labels == self.label_of(organ)
-        return mask
+        return self.labels == self.label_of(organ)
 
     def points_mm(self, organ: str) -> np.ndarray:
         trimmed = Volume(self.mask(organ), self.grid).trimmed()

@@ -38,7 +38,7 @@ def optimise(
         network.train(share <= 1 - FROZEN_NORM_SHARE)
         loss = loss_at(step)
         optimiser.zero_grad()
-        loss.backward()  # type: ignore[no-untyped-call]
+        loss.backward()
         nn.utils.clip_grad_norm_(network.parameters(), 2.0)
         optimiser.step()
         if checkpoint and (share == 1 or time.monotonic() - saved_at > CHECKPOINT_SECONDS):

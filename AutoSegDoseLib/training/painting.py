@@ -23,12 +23,12 @@ def axes_mm(grid: Grid) -> list[np.ndarray]:
 
 def ellipsoid(grid: Grid, centre_mm: ArrayLike, radii_mm: ArrayLike, tilt: float = 0) -> np.ndarray:
     """0 at the centre and 1 on the surface. A positive tilt, in radians, leans the top forward."""
-    x, y, z = (a - c for a, c in zip(axes_mm(grid), np.float32(centre_mm), strict=True))  # type: ignore[arg-type]
+    centre = np.asarray(centre_mm, np.float32)
+    x, y, z = (a - c for a, c in zip(axes_mm(grid), centre, strict=True))
     cos, sin = np.float32(np.cos(tilt)), np.float32(np.sin(tilt))
     radii = np.broadcast_to(np.asarray(radii_mm, np.float32), 3)
     sagittal = ((cos * y + sin * z) / radii[1]) ** 2 + ((cos * z - sin * y) / radii[2]) ** 2
-    reach: np.ndarray = np.sqrt((x / radii[0]) ** 2 + sagittal)
-    return reach
+    return np.sqrt((x / radii[0]) ** 2 + sagittal)
 
 
 def tube(grid: Grid, path_mm: np.ndarray, radius_mm: float) -> np.ndarray:

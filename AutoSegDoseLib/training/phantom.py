@@ -80,8 +80,8 @@ def _draw(
     organ: str | None = None,
 ) -> None:
     """An ellipsoid of about this place and size, over whatever was there."""
-    centre = centre_mm + random.normal(0, 1.5, 3)
-    radii = radii_mm * random.uniform(0.92, 1.08, 3)
+    centre = np.asarray(centre_mm) + random.normal(0, 1.5, 3)
+    radii = np.asarray(radii_mm) * random.uniform(0.92, 1.08, 3)
     part = case.crop(case.grid.window([centre - radii, centre + radii], margin=2))
     inside = ellipsoid(part.grid, centre, radii) < 1
     paint(part.hu, inside, value_hu)

@@ -53,8 +53,7 @@ def _room(case: Case) -> np.ndarray:
     between_walls = (abs(x - middle) < 36 + 0.4 * rise) & (
         y > bladder.lower_mm[1] + 6 - 0.25 * rise
     )
-    room: np.ndarray = organs | (between_walls & ~bone)
-    return room
+    return organs | (between_walls & ~bone)
 
 
 def _erase(case: Case, organ: str, grain: np.ndarray, random: Generator) -> np.ndarray:
@@ -97,8 +96,7 @@ def _urine(case: Case, centre_mm: np.ndarray, random: Generator) -> np.ndarray:
         return plain
     # Contrast is heavy, and settles at the back.
     settled = axes_mm(case.grid)[1] - centre_mm[1] - random.uniform(-60, 15)
-    filled: np.ndarray = plain + random.uniform(60, 700) * np.clip(settled / 10, 0, 1)
-    return filled
+    return plain + random.uniform(60, 700) * np.clip(settled / 10, 0, 1)
 
 
 def _refill_bladder(case: Case, random: Generator) -> None:
@@ -179,5 +177,4 @@ def _add_bowel(case: Case, room: np.ndarray, grain: np.ndarray, random: Generato
 
 
 def _rounded(mask: np.ndarray) -> np.ndarray:
-    rounded: np.ndarray = ndimage.gaussian_filter(mask.astype(np.float32), 1.3) > 0.5
-    return rounded
+    return ndimage.gaussian_filter(mask.astype(np.float32), 1.3) > 0.5

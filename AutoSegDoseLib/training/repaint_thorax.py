@@ -46,14 +46,12 @@ def _change_aeration(case: Case, lung: str, random: Generator) -> None:
 def _tumour(case: Case, lung: str, random: Generator) -> np.ndarray:
     radii_mm = random.uniform(12, 50) * random.uniform(0.75, 1.25, 3)
     reach = ellipsoid(case.grid, random.choice(case.points_mm(lung)), radii_mm)
-    tumour: np.ndarray = reach + 0.13 * smooth_noise(random, case.grid, 18) < 1
-    return tumour
+    return reach + 0.13 * smooth_noise(random, case.grid, 18) < 1
 
 
 def _effusion(case: Case, lung: str, random: Generator) -> np.ndarray:
     level_mm = case.points_mm(lung)[:, 1].max() - random.uniform(15, 45)
-    fluid: np.ndarray = axes_mm(case.grid)[1] + 5 * smooth_noise(random, case.grid, 60) > level_mm
-    return fluid
+    return axes_mm(case.grid)[1] + 5 * smooth_noise(random, case.grid, 60) > level_mm
 
 
 def _fill(case: Case, lung: str, where: np.ndarray, value_hu: float, random: Generator) -> None:

@@ -83,7 +83,7 @@ class Environment:
             return sample(scene.hu, scene.grid, points, AIR_HU)[0]
 
         def value(patches: torch.Tensor) -> torch.Tensor:
-            return network(patches.flatten(0, 1).to(device)).cpu().unflatten(0, patches.shape[:2])  # type: ignore[no-any-return]
+            return network(patches.flatten(0, 1).to(device)).cpu().unflatten(0, patches.shape[:2])
 
         def distance_mm(places_mm: torch.Tensor) -> torch.Tensor:
             gaps = scene.landmarks_mm - places_mm[:, :, None]

@@ -86,8 +86,7 @@ def _centre_near_organs(
 ) -> np.ndarray:
     box = case.box([organ for organ in organs if organ in case.shown_organs])
     play_mm = np.maximum(box.size_mm - size_mm, 0) / 2 + 0.15 * size_mm
-    centre: np.ndarray = (box.lower_mm + box.upper_mm) / 2 + random.uniform(-play_mm, play_mm)
-    return centre
+    return (box.lower_mm + box.upper_mm) / 2 + random.uniform(-play_mm, play_mm)
 
 
 def _cross_entropy_and_dice(logits: torch.Tensor, shares: torch.Tensor) -> torch.Tensor:

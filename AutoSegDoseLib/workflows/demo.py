@@ -5,8 +5,8 @@ from pathlib import Path
 import numpy as np
 
 from ..core.progress import Progress, part_of, silent
-from ..io.ct_series import slice_file_name, write_ct_series
 from ..io.output_folder import results_in
+from ..io.write_ct_series import slice_file_name, write_ct_series
 from ..training.phantom import trunk_phantom
 from .contour import ContourRun, contour
 

@@ -73,9 +73,7 @@ def main():
         seconds[case] = statistics.median(times)
         print(f"autosegdose contour {case}: {seconds[case]:.1f} s, {max(peaks):.0f} MB", flush=True)
     peer = time_nnunet()
-    print(
-        f"nnU-Net passes alone: {peer:.1f} s, {peer / seconds[CASES[0]]:.1f} times ours on {CASES[0]}"
-    )
+    print(f"nnU-Net passes on {CASES[0]}: {peer:.1f} s, {peer / seconds[CASES[0]]:.1f} times ours")
 
 
 if __name__ == "__main__":
