@@ -58,7 +58,7 @@ class Grid:
     def __post_init__(self) -> None:
         affine = np.array(self.affine, dtype=float)
         if not np.isfinite(affine).all() or abs(np.linalg.det(affine[:3, :3])) < 1e-9:
-            raise InputError("The voxels have no size or no position. Export the image again.")
+            raise ValueError("the voxels have no size or no position")
         affine.setflags(write=False)
         object.__setattr__(self, "affine", affine)
         object.__setattr__(self, "shape", tuple(int(count) for count in self.shape))

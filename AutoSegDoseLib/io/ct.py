@@ -11,6 +11,7 @@ from ..core.volume import Volume
 from .ct_series import CtSeries, read_ct_series
 from .image import is_image_file, read_image
 
+MAX_SIZE_MM = (1500, 1500, 3000)
 MIN_SHARE = 0.002
 MAX_SHARE_NEAR_1000 = 0.04
 
@@ -30,6 +31,12 @@ def read_ct(path: Path, progress: Progress = silent) -> Ct:
         ct = Ct(read_image(path), None)
     else:
         ct = Ct(*read_ct_series(path, progress))
+    size_mm = ct.volume.grid.bounds.size_mm
+    if (size_mm > MAX_SIZE_MM).any():
+        raise InputError(
+            f"{path} claims to span {size_mm.max():.0f} mm; the limit is 1500 mm across and "
+            "3000 mm along the patient. Check its voxel size."
+        )
     if cause := _why_not_hounsfield(ct.volume.voxels):
         raise InputError(f"{path} is not a CT in Hounsfield units: {cause}. Give the original CT.")
     return ct

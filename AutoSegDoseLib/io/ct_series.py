@@ -11,7 +11,7 @@ from pydicom.pixels.utils import pixel_array
 from ..core.errors import InputError
 from ..core.grid import Grid, refuse_oversized
 from ..core.progress import Progress, silent
-from ..core.volume import Volume
+from ..core.volume import AIR_HU, Volume
 from .dicom_files import reading
 from .find_series import find_ct_series
 
@@ -20,6 +20,7 @@ EVEN_WITHIN_MM = 0.1
 """Scanners round positions; slices this near to an even spacing count as even."""
 SAME_STEP_MM = 1e-3
 MAX_GAP_MM = 12.0
+DENSEST_BONE_HU = 3000
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,7 +65,8 @@ def _arrange(path: Path, headers: list[FileDataset]) -> CtSeries:
     count, warnings = _slice_count(path, heights)
     refuse_oversized((count, *shapes[0]), path)
     slice_step = (positions[-1] - positions[0]) / (count - 1)
-    grid = Grid.from_steps((count, *shapes[0]), positions[0], [slice_step, *steps[0]])
+    with reading(path):
+        grid = Grid.from_steps((count, *shapes[0]), positions[0], [slice_step, *steps[0]])
     if (abs(grid.to_index(positions)[:, 1:]) > 0.5).any():
         raise InputError(f"The slices of {path} are shifted sideways. Export one reconstruction.")
     return CtSeries([headers[index] for index in order], positions, grid, warnings)
@@ -102,13 +104,18 @@ def _slice_count(path: Path, heights_mm: np.ndarray) -> tuple[int, list[str]]:
 def _hounsfield(header: FileDataset) -> np.ndarray:
     path = Path(str(header.filename))
     with reading(path):
+        slope = float(header.get("RescaleSlope") or 1)
+        intercept = float(header.get("RescaleIntercept") or 0)
         if header.file_meta.TransferSyntaxUID.is_compressed:
             # SimpleITK carries every JPEG decoder, and applies the rescale itself.
             hu = sitk.GetArrayFromImage(sitk.ReadImage(str(path), sitk.sitkFloat32))
         else:
-            hu = pixel_array(header) * np.float32(header.RescaleSlope)
-            hu += np.float32(header.RescaleIntercept)
+            hu = pixel_array(header) * np.float32(slope) + np.float32(intercept)
         del header.PixelData
+        # Padding below air is harmless; padding above bone would look like a metal ring.
+        padding_hu = (header.get("PixelPaddingValue") or 0) * slope + intercept
+        if padding_hu > DENSEST_BONE_HU:
+            hu[np.isclose(hu, padding_hu)] = AIR_HU
         limits = np.iinfo(np.int16)
         return np.rint(hu.clip(limits.min, limits.max)).reshape(header.Rows, header.Columns)
 

@@ -13,6 +13,7 @@ from ..core.volume import Volume
 from .files import replacing
 
 NIFTI_ENDINGS, NRRD_ENDINGS = (".nii", ".nii.gz"), (".nrrd", ".nhdr")
+DAMAGE = (EOFError, KeyError, OSError, OverflowError, RuntimeError, ValueError, zlib.error)
 MM_PER_UNIT = {"meter": 1000.0, "micron": 0.001}
 
 
@@ -39,10 +40,10 @@ def _read_nifti(path: Path) -> Volume:
         _check_header(path, shape, one_volume and image.get_data_dtype().kind in "iuf", oriented)
         voxels = np.asanyarray(image.dataobj).T.reshape(shape)
         scale = MM_PER_UNIT.get(image.header.get_xyzt_units()[0], 1.0)
-    except (ImageFileError, HeaderDataError, OSError, EOFError, KeyError, zlib.error) as error:
+        to_lps = np.diag([-scale, -scale, scale, 1])
+        return Volume(voxels, Grid(shape, (to_lps @ image.affine)[:, [2, 1, 0, 3]]))
+    except (ImageFileError, HeaderDataError, *DAMAGE) as error:
         raise _unreadable(path, error) from error
-    to_lps = np.diag([-scale, -scale, scale, 1])
-    return Volume(voxels, Grid(shape, (to_lps @ image.affine)[:, [2, 1, 0, 3]]))
 
 
 def _read_nrrd(path: Path) -> Volume:
@@ -54,11 +55,11 @@ def _read_nrrd(path: Path) -> Volume:
         one_volume = reader.GetDimension() == 3 and reader.GetNumberOfComponents() == 1
         _check_header(path, reader.GetSize()[::-1], one_volume, reader.HasMetaDataKey("NRRD_space"))
         image = reader.Execute()
-    except RuntimeError as error:
+        steps = (np.reshape(image.GetDirection(), (3, 3)) * image.GetSpacing()).T[::-1]
+        voxels = sitk.GetArrayFromImage(image)
+        return Volume(voxels, Grid.from_steps(voxels.shape, image.GetOrigin(), steps))
+    except DAMAGE as error:
         raise _unreadable(path, error) from error
-    steps = (np.reshape(image.GetDirection(), (3, 3)) * image.GetSpacing()).T[::-1]
-    voxels = sitk.GetArrayFromImage(image)
-    return Volume(voxels, Grid.from_steps(voxels.shape, image.GetOrigin(), steps))
 
 
 def _check_header(path: Path, shape: tuple[int, ...], one_volume: bool, oriented: bool) -> None:

@@ -5,12 +5,12 @@ from pathlib import Path
 
 import numpy as np
 from pydicom import Dataset
-from pydicom.uid import RTStructureSetStorage, generate_uid
+from pydicom.uid import CTImageStorage, RTStructureSetStorage, generate_uid
 
 from ..core.structure import Structure
 from ..core.trace import trace
 from .ct_series import CtSeries
-from .dicom_files import item, new_instance, save
+from .dicom_files import item, new_instance, reading, save
 
 DETACHED_STUDY_MANAGEMENT = "1.2.840.10008.3.1.2.3.1"
 COPIED_OR_EMPTY = (
@@ -31,8 +31,9 @@ COPIED_IF_PRESENT = ("IssuerOfPatientID", "StudyDescription")
 def write_rtstruct(path: Path, structures: list[Structure], series: CtSeries) -> None:
     """Outline each structure's mask on the series' own slices. Needs at least one structure."""
     first = series.headers[0]
-    frame = first.get("FrameOfReferenceUID") or generate_uid(prefix=None)
-    dataset = _header(first, frame, structures)
+    with reading(Path(str(first.filename))):
+        frame = first.get("FrameOfReferenceUID") or generate_uid(prefix=None)
+        dataset = _header(first, frame, structures)
     referenced_series = item(
         SeriesInstanceUID=first.SeriesInstanceUID,
         ContourImageSequence=[_reference(image) for image in series.headers],
@@ -72,6 +73,8 @@ def _header(image: Dataset, frame: str, structures: list[Structure]) -> Dataset:
     now = datetime.now().astimezone()
     copied = {keyword: image.get(keyword) for keyword in COPIED_OR_EMPTY}
     copied |= {keyword: image.get(keyword) for keyword in COPIED_IF_PRESENT if keyword in image}
+    # As text, because a name also remembers its bytes in the CT's character set.
+    copied["PatientName"] = str(copied["PatientName"] or "")
     dataset = new_instance(
         RTStructureSetStorage,
         "RTSTRUCT",
@@ -86,8 +89,7 @@ def _header(image: Dataset, frame: str, structures: list[Structure]) -> Dataset:
         StructureSetDate=now.strftime("%Y%m%d"),
         StructureSetTime=now.strftime("%H%M%S"),
         ApprovalStatus="UNAPPROVED",
-        # As text, not as the CT's bytes, which are in the CT's character set.
-        **{keyword: "" if value is None else str(value) for keyword, value in copied.items()},
+        **copied,
     )
     # Some planning systems refuse UTF-8, so it is declared only where it is needed.
     if "".join([*map(str, copied.values()), *(each.name for each in structures)]).isascii():
@@ -96,9 +98,7 @@ def _header(image: Dataset, frame: str, structures: list[Structure]) -> Dataset:
 
 
 def _reference(image: Dataset) -> Dataset:
-    return item(
-        ReferencedSOPClassUID=image.SOPClassUID, ReferencedSOPInstanceUID=image.SOPInstanceUID
-    )
+    return item(ReferencedSOPClassUID=CTImageStorage, ReferencedSOPInstanceUID=image.SOPInstanceUID)
 
 
 def _drawing(number: int, structure: Structure, series: CtSeries) -> Dataset:

@@ -2,7 +2,6 @@ import numpy as np
 import pytest
 from support.generated import POSITIONS, small_grid
 
-from AutoSegDoseLib.core.errors import InputError
 from AutoSegDoseLib.core.grid import Box, Grid
 
 
@@ -30,5 +29,5 @@ def test_a_crop_knows_its_window():
 
 
 def test_a_grid_with_no_thickness_is_refused():
-    with pytest.raises(InputError, match="no size"):
+    with pytest.raises(ValueError, match="no size"):
         Grid.from_steps((2, 2, 2), (0, 0, 0), np.diag([0, 1, 1]))

@@ -1,9 +1,10 @@
 import nibabel
 import numpy as np
 import pytest
-from support.generated import small_ct, small_grid
+from support.generated import dicom_ct, small_ct, small_grid
 
 from AutoSegDoseLib.core.errors import InputError
+from AutoSegDoseLib.core.grid import Grid
 from AutoSegDoseLib.io.ct import read_ct
 from AutoSegDoseLib.io.image import write_image
 from AutoSegDoseLib.training.phantom import trunk_phantom
@@ -76,6 +77,36 @@ def test_a_file_with_no_orientation_is_refused(tmp_path):
     for name in ("ct.nii", "ct.nrrd"):
         with pytest.raises(InputError, match="left and right are unknown"):
             read_ct(tmp_path / name)
+
+
+def test_voxels_the_size_of_a_room_are_refused(tmp_path):
+    ct = small_ct()
+    write_image(tmp_path / "ct.nrrd", ct.voxels, Grid(ct.grid.shape, ct.grid.affine * 1000))
+    with pytest.raises(InputError, match="Check its voxel size"):
+        read_ct(tmp_path / "ct.nrrd")
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize(
+    ("name", "header_bytes"), [("a.nii", 352), ("a.nrrd", 350), ("ct-0001.dcm", 1100)]
+)
+def test_a_corrupt_header_gives_an_image_or_a_refusal(tmp_path, name, header_bytes):
+    path, ct, random = tmp_path / name, small_ct(), np.random.default_rng(0)
+    if name.endswith(".dcm"):
+        dicom_ct(tmp_path)
+    else:
+        write_image(path, ct.voxels, ct.grid)
+    whole, refusals = np.fromfile(path, np.uint8), []
+    for _ in range(100):
+        spoiled = whole.copy()
+        spoiled[random.integers(header_bytes, size=3)] = random.integers(256, size=3)
+        spoiled.tofile(path)
+        try:
+            read_ct(path)
+        except InputError as error:
+            refusals.append(str(error))
+    assert refusals
+    assert all(str(tmp_path) in message for message in refusals)
 
 
 def test_a_header_that_claims_a_huge_grid_is_refused(tmp_path):

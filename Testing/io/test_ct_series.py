@@ -66,6 +66,15 @@ def test_compressed_pixels_give_the_same_hu(tmp_path):
     assert_reads_as(tmp_path, small_ct())
 
 
+def test_bright_padding_is_air(tmp_path):
+    padded, expected = small_ct(), small_ct()
+    padded.voxels[:, :3], expected.voxels[:, :3] = 32767, -1000
+    edit_slices(
+        dicom_ct(tmp_path, padded), lambda image: image.add_new("PixelPaddingValue", "SS", 32767)
+    )
+    assert_reads_as(tmp_path, expected)
+
+
 def test_two_series_are_listed_and_a_file_chooses_one(tmp_path):
     other = small_ct(small_grid("FFS"))
     for path in list(dicom_ct(tmp_path / "b", other).iterdir()):
