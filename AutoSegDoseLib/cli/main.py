@@ -53,7 +53,7 @@ def contour(
 
         run = workflow(ct, output, organ or (), model, device, progress)
     show_contours(run.record, output, as_json)
-    if organ and len(run.contouring.structures) < len(run.contouring.organs):
+    if not run.succeeded:
         raise typer.Exit(1)
 
 

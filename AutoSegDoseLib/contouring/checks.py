@@ -15,7 +15,7 @@ from .segment import Segment
 FRAGMENT_SHARE = 0.2
 """A whole organ under this share of the smallest in the training data is taken for a mistake."""
 MIN_CUT_ORGAN_CC = 2.0
-UNUSUAL_FACTOR = 1.8
+UNUSUAL_FACTOR, IMPOSSIBLE_FACTOR = 1.8, 4.0
 NOTABLE_DROPPED_SHARE = 0.1
 HEART_RIGHT_OF_MIDLINE_MM = 5.0
 
@@ -45,6 +45,9 @@ def judge_organ(organ: OrganDescription, segment: Segment, ct_grid: Grid) -> Org
     smallest, largest = organ.usual_volume_cc
     if volume_cc < (MIN_CUT_ORGAN_CC if cut else FRAGMENT_SHARE * smallest):
         return absent(f"Only {volume_cc:.1f} cc was found, too little to be this organ.")
+    if volume_cc > largest * IMPOSSIBLE_FACTOR:
+        cause = f"The network drew {volume_cc:.0f} cc, too much to be this organ."
+        return OrganResult(Status.FAILED, None, None, [cause])
     if volume_cc > largest * UNUSUAL_FACTOR or (volume_cc < smallest / UNUSUAL_FACTOR and not cut):
         warnings.append(
             f"Unusual volume: the model learned from {smallest:.0f} to {largest:.0f} cc."

@@ -9,3 +9,4 @@ class Status(StrEnum):
     """Partly outside the scan."""
     ABSENT = "absent"
     """Not in the scan."""
+    FAILED = "failed"

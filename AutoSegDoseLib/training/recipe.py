@@ -21,8 +21,8 @@ class RegionRecipe:
     organs: dict[str, str]
     """Each organ's definition."""
     agents: AgentDesign
-    agent_schedule: Schedule
-    """For each scale."""
+    agent_schedules: list[Schedule]
+    """One for each scale."""
     network: NetworkDesign
     network_schedule: Schedule
     patch_shapes: list[list[int]]
@@ -33,7 +33,7 @@ class RegionRecipe:
             entry["name"],
             entry["organs"],
             AgentDesign.from_dict(entry["agents"]),
-            Schedule(**entry["agent_schedule"]),
+            [Schedule(**schedule) for schedule in entry["agent_schedules"]],
             NetworkDesign(**entry["network"]),
             Schedule(**entry["network_schedule"]),
             entry["patch_shapes"],

@@ -180,7 +180,7 @@ def train_agents(
     network.to(device, memory_format=torch.channels_last_3d)  # type: ignore[call-overload]
     target_network = copy.deepcopy(network).eval().requires_grad_(False)
     environment, memory = Environment(recipe, scale, pool, random), ReplayMemory()
-    schedule = recipe.agent_schedule
+    schedule = recipe.agent_schedules[recipe.agents.scales.index(scale)]
 
     def loss_at(step: int) -> torch.Tensor:
         if step % STEPS_PER_TARGET == 0 or not memory.added:

@@ -32,6 +32,14 @@ class ContourRun:
     record: dict[str, Any]
     """The content of `contour.json`."""
 
+    @property
+    def succeeded(self) -> bool:
+        """No organ failed, and none that was asked for by name is absent."""
+        faults = (
+            {Status.FAILED, Status.ABSENT} if self.record["settings"]["organs"] else {Status.FAILED}
+        )
+        return not any(organ.status in faults for organ in self.contouring.organs.values())
+
 
 def contour(
     ct_path: Path,

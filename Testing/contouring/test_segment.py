@@ -63,6 +63,11 @@ def test_an_organ_cut_by_the_scan_is_incomplete():
     assert result.volume_cc == pytest.approx(2 / 3 * np.pi * 2.5**3, rel=0.03)
 
 
+def test_an_impossible_volume_fails_and_gives_no_contour():
+    result, _ = contoured(ball((0, 0, 0), (50, 60, 120)), around((0, 0, 0), 150))
+    assert (result.status, result.structure) == ("failed", None)
+
+
 def test_a_second_piece_is_left_out_with_a_warning():
     result, _ = contoured(ball((0, 0, 0), 25) | ball((0, 0, 55), 15), around((0, 0, 0), 90))
     assert result.volume_cc == pytest.approx(65.4, rel=0.03)

@@ -34,7 +34,7 @@ def read_scan(name):
 
 def with_steps(steps):
     schedule = Schedule(steps, batch=2, learning_rate=1e-9)
-    region = replace(RECIPE.regions[0], agent_schedule=schedule, network_schedule=schedule)
+    region = replace(RECIPE.regions[0], agent_schedules=[schedule] * 2, network_schedule=schedule)
     return replace(RECIPE, regions=[region])
 
 
