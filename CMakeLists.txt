@@ -16,7 +16,7 @@ include(${Slicer_USE_FILE})
 file(GLOB_RECURSE library_scripts CONFIGURE_DEPENDS RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}"
   AutoSegDoseLib/*.py)
 file(GLOB_RECURSE library_data CONFIGURE_DEPENDS RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}"
-  AutoSegDoseLib/*.toml AutoSegDoseLib/*.json AutoSegDoseLib/*.safetensors)
+  AutoSegDoseLib/*.toml AutoSegDoseLib/*.json AutoSegDoseLib/*.html AutoSegDoseLib/*.safetensors)
 ctkMacroCompilePythonScript(
   TARGET_NAME AutoSegDoseLib
   SCRIPTS "${library_scripts}"

@@ -1,18 +1,19 @@
 """What the commands show: progress and refusals on stderr, results on stdout."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
 
+import rich.table
 import typer
 from rich import progress as bars
 from rich.console import Console
-from rich.table import Column, Table
+from rich.tree import Tree
 
 from ..core.errors import AutoSegDoseError
 from ..core.progress import Progress
+from ..report.tables import Record, Table, warnings_of
 
 
 @contextmanager
@@ -35,23 +36,32 @@ def running() -> Iterator[Progress]:
         raise typer.Exit(2) from error
 
 
-def show_contours(record: dict[str, Any], output: Path, as_json: bool) -> None:
-    of_organs = [
-        f"{n}: {text}" for n, organ in record["organs"].items() for text in organ["warnings"]
-    ]
-    for warning in (*record["warnings"], *of_organs):
+def show(
+    record: Record, views: Sequence[Table | Tree], as_json: bool, output: Path | None = None
+) -> None:
+    """The record itself, or `views` of it and the files that were written."""
+    for warning in warnings_of(record):
         typer.echo(f"Warning: {warning}", err=True)
     if as_json:
-        typer.echo(json.dumps(record, indent=2))
+        typer.echo(json.dumps(record, indent=2, allow_nan=False))
         return
-    table = Table(
-        "Organ", "Status", Column("Volume (cc)", justify="right"), box=None, pad_edge=False
-    )
-    for name, organ in record["organs"].items():
-        table.add_row(
-            name, organ["status"], f"{organ['volume_cc']:.1f}" if organ["volume_cc"] else ""
-        )
-    Console(markup=False, emoji=False).print(table)
-    typer.echo()
-    for name in record["files"]:
-        typer.echo(f"Wrote {output / name}")
+    # So wide that no name or number is ever cut short.
+    console = Console(markup=False, emoji=False, highlight=False, width=10_000)
+    for view in views:
+        if isinstance(view, Tree):
+            console.print(view)
+        elif view.rows:
+            _print_table(console, view)
+    for name in record.get("files", []):
+        typer.echo(f"Wrote {(output or Path()) / name}")
+
+
+def _print_table(console: Console, table: Table) -> None:
+    grid = rich.table.Table(box=None, pad_edge=False)
+    for index, heading in enumerate(table.headings):
+        grid.add_column(heading, justify="left" if index < table.text_columns else "right")
+    for row in table.rows:
+        grid.add_row(*row)
+    for part in filter(None, (table.title, grid, table.note)):
+        console.print(part)
+    console.print()

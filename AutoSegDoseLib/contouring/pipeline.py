@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 from ..core.errors import InputError
 from ..core.grid import Box
+from ..core.names import built_in_names
 from ..core.organs import organ_named
 from ..core.progress import Progress, silent
 from ..core.structure import Structure
@@ -40,15 +41,13 @@ class Contouring:
 
 
 def choose_organs(description: Description, names: Sequence[str]) -> list[str]:
-    """The model's spelling of each name. No names means every organ."""
-    known = {name.casefold(): name for name in description.organ_names}
-    asked = {name.strip().casefold(): name for name in names}
-    for key, name in asked.items():
-        if key not in known:
-            raise InputError(
-                f"The model has no organ '{name}'. Choose from {', '.join(known.values())}."
-            )
-    return [name for key, name in known.items() if key in asked or not asked]
+    """The model's spelling of each name or alias. No names means every organ."""
+    known = description.organ_names
+    asked = {name: built_in_names().find(name.strip(), known) for name in names}
+    for name, organ in asked.items():
+        if organ is None:
+            raise InputError(f"The model has no organ '{name}'. Choose from {', '.join(known)}.")
+    return [organ for organ in known if organ in asked.values() or not asked]
 
 
 def contour_volume(

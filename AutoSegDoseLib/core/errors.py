@@ -19,3 +19,14 @@ class ModelError(AutoSegDoseError):
 
 class Cancelled(AutoSegDoseError):
     """Raised by a progress callback to stop the work."""
+
+
+def refuse_outside(what: str, value: float, lowest: float, highest: float, unit: str = "") -> None:
+    if not lowest <= value <= highest:
+        allowed = f"{lowest:g} to {highest:g} {unit}".strip()
+        raise InputError(f"{what} is {value:g}. Give a number from {allowed}.")
+
+
+def printable(text: str) -> str:
+    """Text from a file, fit for one line of a message or a table."""
+    return "".join(letter if letter.isprintable() else " " for letter in text).strip()

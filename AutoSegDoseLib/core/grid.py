@@ -13,6 +13,9 @@ Window = tuple[slice, ...]
 """A block of an array: one slice an axis, each with a start and a stop."""
 
 SAME_POSITION_MM = 1e-3
+SAME_LATTICE_MM = 0.01
+MAX_REACH_MM = 20_000
+"""No coordinate of a patient lies farther from the origin."""
 MAX_IMAGE_SHAPE = (4000, 2048, 2048)
 
 
@@ -59,6 +62,8 @@ class Grid:
         affine = np.array(self.affine, dtype=float)
         if not np.isfinite(affine).all() or abs(np.linalg.det(affine[:3, :3])) < 1e-9:
             raise ValueError("the voxels have no size or no position")
+        if abs(affine).max() > MAX_REACH_MM:
+            raise ValueError("the voxels' size or position is absurd")
         affine.setflags(write=False)
         object.__setattr__(self, "affine", affine)
         object.__setattr__(self, "shape", tuple(int(count) for count in self.shape))
@@ -96,6 +101,17 @@ class Grid:
         return np.linalg.norm(self.steps_mm, axis=1)
 
     @property
+    def normal(self) -> np.ndarray:
+        """The unit vector across the slices, towards the next one."""
+        return self.inverse[0, :3] / np.linalg.norm(self.inverse[0, :3])
+
+    @property
+    def is_orthogonal(self) -> bool:
+        """False for a tilted gantry."""
+        directions = self.steps_mm / self.spacing_mm[:, None]
+        return bool(abs(directions @ directions.T - np.eye(3)).max() < 1e-3)
+
+    @property
     def voxel_cc(self) -> float:
         return float(abs(np.linalg.det(self.steps_mm))) / 1000
 
@@ -130,13 +146,39 @@ class Grid:
         origin = self.to_patient([part.start for part in window])
         return Grid.from_steps(tuple(p.stop - p.start for p in window), origin, self.steps_mm)
 
+    def upright_axes(self) -> tuple[list[int], np.ndarray]:
+        """The axes nearest to patient z, y and x, and which of them run backwards."""
+        along, axes = (self.steps_mm / self.spacing_mm[:, None])[:, ::-1], (0, 1, 2)
+        order = list(max(itertools.permutations(axes), key=lambda o: abs(along[o, axes]).sum()))
+        return order, along[order, axes] < 0
+
+    def upright(self) -> "Grid":
+        """The same voxels, with the axes in that order and ascending."""
+        order, backwards = self.upright_axes()
+        shape, first = np.array(self.shape)[order], np.zeros(3)
+        first[order] = backwards * (shape - 1)
+        steps = self.steps_mm[order] * np.where(backwards, -1, 1)[:, None]
+        return Grid.from_steps(tuple(shape), self.to_patient(first), steps)
+
+    def holds(self, points_mm: np.ndarray) -> np.ndarray:
+        """Whether each point lies in one of the voxels."""
+        middle = (np.array(self.shape) - 1) / 2
+        return (abs(self.to_index(points_mm) - middle) <= middle + 0.5).all(axis=-1)
+
+    def extended_to(self, points_mm: ArrayLike) -> "Grid":
+        """The block of this lattice that spans the points, wherever the grid itself ends."""
+        indices = self.to_index(points_mm).reshape(-1, 3)
+        ends = zip(np.floor(indices.min(axis=0)), np.ceil(indices.max(axis=0)) + 1, strict=True)
+        return self.crop(tuple(slice(int(start), int(stop)) for start, stop in ends))
+
+    def shares_lattice(self, block: "Grid") -> bool:
+        same_place = self.crop(self.window_of(block)).corners_mm
+        return bool(abs(same_place - block.corners_mm).max() <= SAME_LATTICE_MM)
+
     def window_of(self, block: "Grid") -> Window:
         """The inverse of `crop`. The block may reach past this grid, but must share its lattice."""
         first = np.rint(self.to_index(block.origin_mm)).astype(int).tolist()
-        window = tuple(slice(a, a + n) for a, n in zip(first, block.shape, strict=True))
-        if abs(self.crop(window).corners_mm - block.corners_mm).max() > SAME_POSITION_MM:
-            raise InputError("The mask lies on another grid. Use the image that it was drawn on.")
-        return window
+        return tuple(slice(a, a + n) for a, n in zip(first, block.shape, strict=True))
 
 
 def refuse_oversized(shape: tuple[int, ...], source: object) -> None:

@@ -1,9 +1,12 @@
 """What is known of an organ from its name."""
 
-import tomllib
+import colorsys
 from dataclasses import dataclass
 from functools import cache
-from importlib.resources import files
+from pathlib import Path
+
+from .names import built_in_names
+from .settings_file import read_toml
 
 Colour = tuple[int, ...]
 """Red, green and blue, from 0 to 255."""
@@ -20,11 +23,20 @@ class Organ:
 
 
 def organ_named(name: str) -> Organ:
-    """A name that is not in the table gives a grey organ with no code."""
-    return _table().get(name, Organ())
+    """By any of its aliases. An unknown name gives a grey organ with no code."""
+    match = built_in_names().standard(name)
+    return _table().get(match.standard if match else name, Organ())
+
+
+def default_colour(name: str, index: int) -> Colour:
+    """An organ's own colour; for other names, hues that keep neighbours in a list apart."""
+    colour = organ_named(name).colour
+    if colour != Organ.colour:
+        return colour
+    return tuple(round(255 * part) for part in colorsys.hsv_to_rgb(index * 0.382 % 1, 0.6, 0.9))
 
 
 @cache
 def _table() -> dict[str, Organ]:
-    entries = tomllib.loads(files(__package__).joinpath("organs.toml").read_text("utf-8"))
+    entries = read_toml(Path(__file__).with_name("organs.toml"))
     return {name: Organ(**{**e, "colour": tuple(e["colour"])}) for name, e in entries.items()}

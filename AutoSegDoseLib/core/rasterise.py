@@ -1,85 +1,80 @@
-"""Polygons to a mask."""
+"""Slabs to a mask, or to fractional coverage, on any grid."""
 
-from collections import defaultdict
-from dataclasses import dataclass
+from collections.abc import Iterator
 
 import numpy as np
 
-from .errors import InputError
 from .grid import Grid
-from .volume import Volume
+from .loops import Runs
+from .slabs import Slabs
+from .volume import NOWHERE, Volume
 
-OFF_PLANE_SLICES = 0.25
-"""How far from a slice's plane a contour may lie, in slices."""
-SAME_CONTOUR_MM = 0.1
-NESTED_SHARE = 0.98
-
-
-@dataclass(frozen=True, eq=False)
-class Polygons:
-    points_mm: list[np.ndarray]
-    """One (n, 3) array for each closed planar contour."""
-    exclusive_or: bool = False
-    """DICOM's CLOSEDPLANAR_XOR. Otherwise nested contours are holes, and overlapping ones unite."""
+TIE_BREAK_MM = np.array([3.1e-5, 1.3e-5, 2.3e-5])
+"""A voxel centre on an edge is judged a hair from it, the same way in every patient position."""
+PARALLEL_WITHIN_MM = 0.02
+LINES_AT_ONCE = 500_000
+PROBE_COUNT, PROBE_STRIDES = 34, (1, 21, 9)
+"""A Fibonacci lattice of probes in a voxel: no two share a coordinate."""
 
 
-def rasterise(polygons: Polygons, grid: Grid) -> Volume:
-    """The voxels whose centres are inside, on the block of `grid` that the polygons span."""
-    block = grid.crop(grid.window(np.concatenate(polygons.points_mm)))
-    by_slice = defaultdict(list)
-    for points in polygons.points_mm:
-        indices = block.to_index(points)
-        plane = round(indices[0, 0])
-        if abs(indices[:, 0] - plane).max() > OFF_PLANE_SLICES:
-            raise InputError("The contours lie off the slices. Use the CT that they were drawn on.")
-        if 0 <= plane < block.shape[0]:
-            by_slice[plane].append(indices[:, 1:])
-    mask = np.zeros(block.shape, bool)
-    for plane, loops in by_slice.items():
-        for loop in _distinct(loops, SAME_CONTOUR_MM / block.spacing_mm[1:].min()):
-            window, inside = _fill(loop, block.shape[1:])
-            pixels = mask[plane][window]
-            if polygons.exclusive_or:
-                pixels ^= inside
-            else:
-                pixels[inside] = pixels[inside].sum() < NESTED_SHARE * inside.sum()
-    return Volume(mask, block)
+def rasterise(slabs: Slabs, grid: Grid) -> Volume:
+    """The voxels whose centres are inside, on the block of `grid` that the slabs span."""
+    rows = _Rows(slabs, grid)
+    bounds = [np.zeros(0, int)]
+    for runs in rows.runs(np.zeros(3)):
+        columns = np.clip(np.ceil([runs.start, runs.end]), 0, rows.length).astype(int)
+        bounds.append((runs.line * rows.length + columns).ravel())
+    lengths = np.diff(np.sort(np.concatenate(bounds)), prepend=0, append=rows.count * rows.length)
+    return rows.as_volume(np.repeat(np.arange(len(lengths)) % 2 == 1, lengths))
 
 
-def _distinct(loops: list[np.ndarray], tolerance: float) -> list[np.ndarray]:
-    """Largest first, without the near-identical copies that some systems store."""
-    kept: list[np.ndarray] = []
-    areas, boxes = np.empty(len(loops)), np.empty((len(loops), 2, 2))
-    for loop in sorted(loops, key=_area, reverse=True):
-        count = len(kept)
-        areas[count], boxes[count] = _area(loop), (loop.min(axis=0), loop.max(axis=0))
-        perimeter = np.linalg.norm(loop - np.roll(loop, 1, axis=0), axis=1).sum()
-        same_box = abs(boxes[:count] - boxes[count]).max(axis=(1, 2)) <= tolerance
-        same_area = areas[:count] - areas[count] <= tolerance * perimeter
-        if not (same_box & same_area).any():
-            kept.append(loop)
-    return kept
+def coverage(slabs: Slabs, grid: Grid) -> Volume:
+    """The share of each voxel that is inside: exact along one axis, probed along the others."""
+    rows = _Rows(slabs, grid)
+    steps = np.zeros((rows.count, rows.length + 2), np.float32)
+    probes = (np.outer(range(PROBE_COUNT), PROBE_STRIDES) % PROBE_COUNT + 0.5) / PROBE_COUNT - 0.5
+    for probe in probes:
+        for runs in rows.runs(probe):
+            ends = np.array([runs.start, runs.end])
+            ends = np.clip(ends + 0.5 if rows.exact else np.ceil(ends), 0, rows.length)
+            whole, signs = ends.astype(int), np.array([[1], [-1]])
+            first = (runs.line * steps.shape[1] + whole).ravel()
+            for shift, share in enumerate((1 + whole - ends, ends - whole)):
+                np.add.at(steps.ravel(), first + shift, (signs * share).astype(np.float32).ravel())
+    shares = steps[:, :-2].cumsum(axis=1) / PROBE_COUNT
+    return rows.as_volume(shares.round(5).clip(0, 1))
 
 
-def _area(loop: np.ndarray) -> float:
-    rows, columns = (loop - loop[0]).T
-    return float(abs(rows @ np.roll(columns, 1) - columns @ np.roll(rows, 1)) / 2)
+class _Rows:
+    """A block's voxels as lines that are parallel to the slabs.
 
+    Where no axis of the grid is, each voxel is a line of its own: as exact, but slower.
+    """
 
-def _fill(loop: np.ndarray, shape: tuple[int, ...]) -> tuple[tuple[slice, slice], np.ndarray]:
-    """Even-odd fill of one (row, column) loop: its window of the slice, and the pixels inside."""
-    # Rounding decides an edge through a pixel's centre the same way on every grid.
-    loop = loop.round(6)
-    first, stop = np.clip(np.ceil([loop.min(axis=0), loop.max(axis=0)]), 0, shape).astype(int)
-    height, width = stop - first
-    start, end = loop - first, np.roll(loop, -1, axis=0) - first
-    top, bottom = np.sort(np.clip(np.ceil([start[:, 0], end[:, 0]]), 0, height), axis=0).astype(int)
-    counts = bottom - top
-    edge = np.repeat(np.arange(len(loop)), counts)
-    rows = np.arange(len(edge)) - (counts.cumsum() - counts - top)[edge]
-    run = (end - start)[edge]
-    crossing = start[edge, 1] + (rows - start[edge, 0]) * run[:, 1] / run[:, 0]
-    columns = np.clip(np.ceil(crossing.round(6)), 0, width).astype(int)
-    flips = np.bincount(rows * (width + 1) + columns, minlength=height * (width + 1))
-    inside = flips.reshape(height, width + 1).cumsum(axis=1)[:, :-1] % 2 == 1
-    return (slice(first[0], stop[0]), slice(first[1], stop[1])), inside
+    def __init__(self, slabs: Slabs, grid: Grid) -> None:
+        self._slabs = slabs
+        self._block = grid.crop(grid.window(slabs.hull_mm) if len(slabs.faces_mm) else NOWHERE)
+        rise_mm = abs(self._block.steps_mm @ slabs.axes[0]) * np.maximum(self._block.shape, 1)
+        level = np.flatnonzero(rise_mm <= PARALLEL_WITHIN_MM)
+        self.exact = bool(level.size)
+        axis = level[-1] if self.exact else 2
+        self._order = [*np.delete(range(3), axis), axis]
+        self._shape = np.array(self._block.shape)[self._order]
+        self._steps_mm = self._block.steps_mm[self._order]
+        self.length = self._shape[2] if self.exact else 1
+        self.count = int(self._shape.prod() // max(self.length, 1))
+
+    def runs(self, offset: np.ndarray) -> Iterator[Runs]:
+        """The inside of each line, in voxels, with the lines moved by `offset` voxels."""
+        across = slice(0, 2 if self.exact else 3)
+        direction = self._steps_mm[2] if self.exact else self._slabs.axes[2]
+        step_mm = np.linalg.norm(direction)
+        for first in range(0, self.count, LINES_AT_ONCE):
+            numbers = np.arange(first, min(first + LINES_AT_ONCE, self.count))
+            indices = np.transpose(np.unravel_index(numbers, self._shape[across])) + offset[across]
+            starts = indices @ self._steps_mm[across] + (self._block.origin_mm + TIE_BREAK_MM)
+            runs = self._slabs.runs_along(starts, direction)
+            yield Runs(runs.line + first, runs.start / step_mm, runs.end / step_mm)
+
+    def as_volume(self, values: np.ndarray) -> Volume:
+        return Volume(values.reshape(self._shape).transpose(np.argsort(self._order)), self._block)

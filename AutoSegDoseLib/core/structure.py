@@ -1,60 +1,118 @@
 """A named part of the patient, kept as the polygons or the mask that it came from."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
 
-from .errors import InputError
+from .errors import InputError, printable
 from .grid import Grid
 from .organs import Colour, Organ
-from .rasterise import Polygons, rasterise
+from .rasterise import coverage, rasterise
+from .slabs import Slabs
 from .volume import Volume
+
+MAX_ROIS = 2000
 
 
 @dataclass(frozen=True, eq=False)
 class Structure:
     name: str
-    source: Polygons | Volume
+    source: Slabs | Volume
     colour: Colour = Organ.colour
 
-    def mask(self, grid: Grid) -> Volume:
-        """The voxels of `grid` whose centres are inside, cropped to their bounding box.
+    @cached_property
+    def slabs(self) -> Slabs:
+        return self.source if isinstance(self.source, Slabs) else Slabs.of_voxels(self.source)
 
-        `grid` is that of the image on which the structure was drawn, or a block of it.
-        """
-        try:
-            if isinstance(self.source, Polygons):
-                return rasterise(self.source, grid).trimmed()
-            return _part_within(self.source, grid).trimmed()
-        except InputError as error:
-            raise InputError(f"{self.name}: {error}") from error
+    @property
+    def volume_cc(self) -> float:
+        """Of the polygons or the voxels themselves, whatever image they are shown on."""
+        if isinstance(self.source, Slabs):
+            return self.source.volume_cc
+        return int(np.count_nonzero(self.source.voxels)) * self.source.grid.voxel_cc
+
+    @property
+    def hull_mm(self) -> np.ndarray:
+        """The eight corners of a box around the structure."""
+        return (
+            self.source.hull_mm if isinstance(self.source, Slabs) else self.source.grid.corners_mm
+        )
+
+    def mask(self, grid: Grid) -> Volume:
+        """The voxels of `grid` whose centres are inside, cropped to their bounding box."""
+        if isinstance(self.source, Volume):
+            for stored in (self.source, self.source.upright()):
+                if grid.shares_lattice(stored.grid):
+                    return stored.within(grid).trimmed()
+        return rasterise(self.slabs, grid).trimmed()
 
     def full_mask(self, grid: Grid) -> np.ndarray:
         """The mask as an array of the whole grid."""
-        mask = self.mask(grid)
-        whole = np.zeros(grid.shape, bool)
-        whole[grid.window_of(mask.grid)] = mask.voxels
-        return whole
+        return self.mask(grid).on_block(grid).voxels
+
+    def coverage(self, grid: Grid) -> Volume:
+        """The share of each voxel of `grid` that is inside, cropped to those with any."""
+        return coverage(self.slabs, grid).trimmed()
+
+    def share_outside(self, grid: Grid) -> float:
+        if not self.volume_cc or grid.holds(self.hull_mm).all():
+            return 0.0
+        return float(1 - grid.holds(np.vstack([*self.slabs.spread_points_mm(100_000)])).mean())
 
 
 @dataclass(frozen=True)
 class StructureSet:
     structures: list[Structure]
-    left_out: dict[str, str]
+    left_out: dict[str, str] = field(default_factory=dict)
     """ROIs that enclose no volume, and why."""
+    warnings: list[str] = field(default_factory=list)
+    frame_uid: str | None = None
+    grid: Grid | None = None
+    """The whole image that masks were stored on. None for polygons."""
+
+    @property
+    def names(self) -> list[str]:
+        """Those left out too."""
+        return [*(structure.name for structure in self.structures), *self.left_out]
+
+    def get(self, name: str | None) -> Structure | None:
+        return next((each for each in self.structures if each.name == name), None)
 
     def __getitem__(self, name: str) -> Structure:
-        found = [structure for structure in self.structures if structure.name == name]
-        if len(found) != 1:
-            names = ", ".join(structure.name for structure in self.structures)
-            raise InputError(f"{len(found)} structures are named '{name}'. The set holds: {names}.")
-        return found[0]
+        if structure := self.get(name):
+            return structure
+        if name in self.left_out:
+            raise InputError(f"'{name}' cannot be used: {self.left_out[name]}. Choose another ROI.")
+        raise InputError(f"No structure is named '{name}'. The set holds: {', '.join(self.names)}.")
 
 
-def _part_within(mask: Volume, grid: Grid) -> Volume:
-    wanted = mask.grid.window_of(grid)
-    ends = [
-        np.clip([w.start, w.stop], 0, n).tolist()
-        for w, n in zip(wanted, mask.grid.shape, strict=True)
-    ]
-    return mask.crop(tuple(slice(*end) for end in ends))
+def distinct_names(names: list[str]) -> list[str]:
+    """Printable names, with a number after each that repeats an earlier one."""
+    cleaned = [printable(name) or "Unnamed" for name in names]
+    taken, distinct = set(cleaned), {}
+    for name in cleaned:
+        choice, number = name, 1
+        while choice in distinct or (number > 1 and choice in taken):
+            number += 1
+            choice = f"{name} ({number})"
+        distinct[choice] = True
+    return list(distinct)
+
+
+def own_grid(structures: list[Structure], pixel_mm: float = 1.0) -> Grid:
+    """A grid for structures that come without an image: square pixels on the contours' planes."""
+    finest = min(
+        (structure.slabs for structure in structures),
+        key=lambda slabs: (_thickness_mm(slabs), -len(slabs.heights_mm), slabs.heights_mm[0]),
+    )
+    steps = finest.axes * np.array([[_thickness_mm(finest)], [pixel_mm], [pixel_mm]])
+    origin = np.array([finest.heights_mm[0], pixel_mm / 2, pixel_mm / 2]) @ finest.axes
+    hulls = np.concatenate([structure.hull_mm for structure in structures])
+    return Grid.from_steps((1, 1, 1), origin, steps).extended_to(hulls)
+
+
+def _thickness_mm(slabs: Slabs) -> float:
+    thickness = np.diff(slabs.faces_mm).ravel()
+    even = np.ptp(thickness) < 0.1 * thickness.max()
+    return round(float(thickness.mean() if even else thickness.min()), 3)

@@ -3,10 +3,12 @@
 from dataclasses import dataclass
 
 import numpy as np
+from scipy import ndimage
 
 from .grid import Grid, Window
 
 AIR_HU = -1000.0
+NOWHERE: Window = (slice(0, 0),) * 3
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,10 +29,46 @@ class Volume:
         """The smallest block that holds every voxel that is not zero."""
         return self.crop(occupied_window(self.voxels))
 
+    def upright(self) -> "Volume":
+        """A view whose axes come as near as they can to ascending patient z, y and x."""
+        order, backwards = self.grid.upright_axes()
+        voxels = np.flip(self.voxels.transpose(order), tuple(np.flatnonzero(backwards)))
+        return Volume(voxels, self.grid.upright())
+
+    def on_block(self, block: Grid) -> "Volume":
+        """The same voxels on another block of their lattice, with zeros where there are none."""
+        voxels = np.zeros(block.shape, self.voxels.dtype)
+        part = self.within(block)
+        voxels[block.window_of(part.grid) if part.voxels.size else NOWHERE] = part.voxels
+        return Volume(voxels, block)
+
+    def within(self, block: Grid) -> "Volume":
+        """The part that lies in another block of the same lattice."""
+        wanted = zip(self.grid.window_of(block), self.grid.shape, strict=True)
+        window = tuple(slice(*np.clip([w.start, w.stop], 0, n).tolist()) for w, n in wanted)
+        return self.crop(window if self.voxels[window].size else NOWHERE)
+
+    def at(self, points_mm: np.ndarray) -> np.ndarray:
+        """Trilinear values at (n, 3) points. Beyond the outermost centres the edge value holds."""
+        indices = self.grid.inverse[:3, :3] @ points_mm.T + self.grid.inverse[:3, 3:]
+        return ndimage.map_coordinates(self.voxels, indices, np.float32, 1, "nearest")
+
+    def squared_up(self) -> "Volume":
+        """Upright, and interpolated onto perpendicular axes if its own are not."""
+        volume = self.upright()
+        if volume.grid.is_orthogonal:
+            return volume
+        axes, steps = np.linalg.qr(volume.grid.steps_mm[::-1].T)
+        lattice = Grid.from_steps((1, 1, 1), volume.grid.origin_mm, (axes * np.diag(steps)).T[::-1])
+        grid = lattice.extended_to(volume.grid.corners_mm)
+        points = grid.to_patient(np.indices(grid.shape).reshape(3, -1).T)
+        return Volume((volume.at(points) * volume.grid.holds(points)).reshape(grid.shape), grid)
+
 
 def occupied_window(voxels: np.ndarray) -> Window:
-    window = []
-    for others in ((1, 2), (0, 2), (0, 1)):
-        used = np.flatnonzero(voxels.any(axis=others))
-        window.append(slice(int(used[0]), int(used[-1]) + 1) if used.size else slice(0, 0))
-    return tuple(window)
+    slices = np.flatnonzero(voxels.any(axis=(1, 2)))
+    if not slices.size:
+        return NOWHERE
+    shadow = np.asarray(voxels[slices[0] : slices[-1] + 1].any(axis=0))
+    rows, columns = np.flatnonzero(shadow.any(axis=1)), np.flatnonzero(shadow.any(axis=0))
+    return tuple(slice(int(used[0]), int(used[-1]) + 1) for used in (slices, rows, columns))

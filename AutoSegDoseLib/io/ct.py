@@ -1,15 +1,20 @@
 """A CT from whatever the user points at."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
+from ..core.contours import Planes
 from ..core.errors import InputError
+from ..core.grid import Grid
 from ..core.progress import Progress, silent
 from ..core.volume import Volume
-from .ct_series import CtSeries, read_ct_series
-from .image import is_image_file, read_image
+from .ct_series import CtSeries
+from .files import require
+from .find_series import find_ct_series
+from .image import is_image_file, read_image, read_image_grid
 
 MAX_SIZE_MM = (1500, 1500, 3000)
 MIN_SHARE = 0.002
@@ -18,27 +23,56 @@ MAX_SHARE_NEAR_1000 = 0.04
 
 @dataclass(frozen=True)
 class Ct:
-    volume: Volume
+    """What the headers say. The voxels are read only when they are asked for."""
+
+    path: Path
+    grid: Grid
     series: CtSeries | None
     """None for NIfTI and NRRD."""
 
+    @property
+    def frame_uid(self) -> str | None:
+        return self.series.frame_uid if self.series else None
 
-def read_ct(path: Path, progress: Progress = silent) -> Ct:
-    """A DICOM folder, one file of a DICOM series, or a NIfTI or NRRD file."""
-    if not path.exists():
-        raise InputError(f"{path} does not exist. Check the path.")
-    if path.is_file() and is_image_file(path):
-        ct = Ct(read_image(path), None)
+    @property
+    def series_uid(self) -> str | None:
+        return self.series.slices[0].text("SeriesInstanceUID") if self.series else None
+
+    @property
+    def warnings(self) -> list[str]:
+        return self.series.warnings if self.series else []
+
+    @property
+    def planes(self) -> Planes:
+        if self.series:
+            return Planes.of_image(self.grid, self.series.positions_mm)
+        return Planes.of_image(self.grid.upright())
+
+    def read_hounsfield(self, progress: Progress = silent) -> Volume:
+        volume = self.series.read_hounsfield(progress) if self.series else read_image(self.path)
+        if cause := _why_not_hounsfield(volume.voxels):
+            raise InputError(
+                f"{self.path} is not a CT in Hounsfield units: {cause}. Give the original CT."
+            )
+        return volume
+
+
+def open_ct(path: Path, preferred: Collection[str] = ()) -> Ct:
+    """A DICOM folder, one file of a DICOM series, or a NIfTI or NRRD file.
+
+    `preferred` holds UIDs that choose among several series.
+    """
+    if is_image_file(require(path)):
+        ct = Ct(path, read_image_grid(path), None)
     else:
-        ct = Ct(*read_ct_series(path, progress))
-    size_mm = ct.volume.grid.bounds.size_mm
+        series = find_ct_series(path, preferred)
+        ct = Ct(path, series.grid, series)
+    size_mm = ct.grid.bounds.size_mm
     if (size_mm > MAX_SIZE_MM).any():
         raise InputError(
             f"{path} claims to span {size_mm.max():.0f} mm; the limit is 1500 mm across and "
             "3000 mm along the patient. Check its voxel size."
         )
-    if cause := _why_not_hounsfield(ct.volume.voxels):
-        raise InputError(f"{path} is not a CT in Hounsfield units: {cause}. Give the original CT.")
     return ct
 
 

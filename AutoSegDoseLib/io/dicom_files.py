@@ -1,28 +1,41 @@
-"""Opening DICOM files, and the header that every file we write shares."""
+"""Recognising and opening DICOM files."""
 
+import math
 import struct
-from collections.abc import Iterator
+import warnings
+import zlib
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from enum import StrEnum
 from pathlib import Path
 from typing import Any
 
-from pydicom import Dataset
-from pydicom.dataset import FileMetaDataset
+import pydicom
+from pydicom import Dataset, FileDataset, uid
+from pydicom.datadict import dictionary_has_tag
+from pydicom.dataelem import RawDataElement
 from pydicom.errors import BytesLengthException, InvalidDicomError
-from pydicom.uid import ImplicitVRLittleEndian, generate_uid
+from pydicom.filereader import read_partial
+from pydicom.multival import MultiValue
 
-from .. import __version__
-from ..core.errors import InputError
-from .files import replacing
+from ..core.errors import InputError, printable
 
+SOP_CLASS_TAG, UNDEFINED_LENGTH = 0x00080016, 0xFFFFFFFF
+BARE_STARTS = (b"\2\0\0\0", b"\2\0\1\0", b"\2\0\2\0", *(bytes([8, 0, n, 0]) for n in range(0x19)))
+"""The first tag of a file that has no preamble."""
 DAMAGE = (
     InvalidDicomError,
     BytesLengthException,
     struct.error,
+    zlib.error,
+    ArithmeticError,
     AttributeError,
     EOFError,
     LookupError,
+    MemoryError,
     OSError,
+    StopIteration,
     RuntimeError,
     TypeError,
     ValueError,
@@ -30,38 +43,132 @@ DAMAGE = (
 """What pydicom raises. It parses lazily, so any use of a tag may be the one that does."""
 
 
+class Kind(StrEnum):
+    CT = "CT"
+    STRUCTURES = "RT Structure Set"
+    DOSE = "RT Dose"
+    PLAN = "RT Plan"
+    SEGMENTATION = "DICOM SEG"
+
+
+KINDS = {
+    uid.CTImageStorage: Kind.CT,
+    uid.EnhancedCTImageStorage: Kind.CT,
+    uid.LegacyConvertedEnhancedCTImageStorage: Kind.CT,
+    uid.RTStructureSetStorage: Kind.STRUCTURES,
+    uid.RTDoseStorage: Kind.DOSE,
+    uid.RTPlanStorage: Kind.PLAN,
+    uid.RTIonPlanStorage: Kind.PLAN,
+    uid.UID("1.2.246.352.70.1.70"): Kind.PLAN,  # Varian's private class, with the same modules
+    uid.SegmentationStorage: Kind.SEGMENTATION,
+    uid.SurfaceSegmentationStorage: Kind.SEGMENTATION,
+    uid.UID("1.2.840.10008.5.1.4.1.1.66.7"): Kind.SEGMENTATION,
+}
+
+
 @contextmanager
 def reading(path: Path) -> Iterator[None]:
     """Turn a damaged or incomplete file's errors into a refusal that names it."""
     try:
-        yield
+        # pydicom's warnings quote values, which can be a patient's.
+        with warnings.catch_warnings(action="ignore"):
+            yield
     except DAMAGE as error:
-        cause = " ".join(str(error).split())[:160]
+        cause = printable(str(error))[:160] or type(error).__name__
         raise InputError(f"{path} cannot be read as DICOM ({cause}). Export it again.") from error
 
 
-def item(**attributes: Any) -> Dataset:
-    dataset = Dataset()
-    for keyword, value in attributes.items():
-        setattr(dataset, keyword, value)
-    return dataset
+def kind_of(path: Path) -> str | None:
+    """A `Kind`, the name of any other DICOM class, or None if the file is not DICOM."""
+    with reading(path), path.open("rb") as file:
+        start = file.read(132)
+        if not start.endswith(b"DICM") and not start.startswith(BARE_STARTS):
+            return None
+        file.seek(0)
+        opening = read_partial(file, lambda tag, *_: tag > SOP_CLASS_TAG, force=True)
+        stated = [opening.get("SOPClassUID"), opening.file_meta.get("MediaStorageSOPClassUID")]
+        classes = [each for each in stated if isinstance(each, uid.UID) and each]
+        if not classes and start.endswith(b"DICM"):
+            raise EOFError("it does not say what it holds")
+        known: list[str] = [KINDS[each] for each in classes if each in KINDS]
+        return next(iter(known or [printable(each.name) for each in classes]), None)
 
 
-def new_instance(sop_class: str, modality: str, **attributes: Any) -> Dataset:
-    return item(
-        SpecificCharacterSet="ISO_IR 192",
-        SOPClassUID=sop_class,
-        SOPInstanceUID=generate_uid(prefix=None),
-        Modality=modality,
-        Manufacturer="AutoSegDose",
-        SoftwareVersions=__version__,
-        **attributes,
+def files_in(folder: Path) -> list[Path]:
+    """At any depth, without the hidden files that systems leave behind."""
+    return sorted(path for path in folder.rglob("[!.]*") if path.is_file())
+
+
+def files_beside(path: Path) -> list[Path]:
+    return sorted(each for each in path.parent.glob("[!.]*") if each.is_file())
+
+
+def by_kind(paths: Iterable[Path]) -> dict[str, list[Path]]:
+    found = defaultdict(list)
+    for path in paths:
+        if kind := kind_of(path):
+            found[kind].append(path)
+    return found
+
+
+def open_dicom(path: Path, kind: Kind) -> FileDataset:
+    """The header. Pixels are read when they are first used."""
+    found = kind_of(path)
+    if found == Kind.SEGMENTATION:
+        raise InputError(f"{path} is a DICOM SEG, which is not read yet. Export an RTSTRUCT.")
+    if found != kind:
+        raise InputError(f"{path} is {f'DICOM {found}' if found else 'not DICOM'}. Give an {kind}.")
+    return open_known(path)
+
+
+def open_known(path: Path) -> FileDataset:
+    with reading(path):
+        dataset = pydicom.dcmread(path, defer_size="16 KB", force=True)
+        if not dataset.file_meta.get("TransferSyntaxUID"):
+            implicit = dataset.original_encoding[0]
+            syntax = uid.ImplicitVRLittleEndian if implicit else uid.ExplicitVRLittleEndian
+            dataset.file_meta.TransferSyntaxUID = syntax
+        if _is_cut(dataset, path):
+            raise EOFError("it is cut short")
+        return dataset
+
+
+def _is_cut(dataset: FileDataset, path: Path) -> bool:
+    """pydicom reads a cut file in silence."""
+    if not len(dataset):
+        return True
+    last = dataset.get_item(list(dataset.keys())[-1], keep_deferred=True)
+    return (
+        isinstance(last, RawDataElement)
+        and last.length != UNDEFINED_LENGTH
+        and last.value_tell + last.length > path.stat().st_size
+        and dictionary_has_tag(last.tag)  # not junk after the end
+        and not dataset.file_meta.TransferSyntaxUID.is_deflated
     )
 
 
-def save(dataset: Dataset, path: Path) -> None:
-    dataset.file_meta = FileMetaDataset()
-    # With explicit VR, a contour could not be longer than 65,534 bytes.
-    dataset.file_meta.TransferSyntaxUID = ImplicitVRLittleEndian
-    with replacing(path) as temporary:
-        dataset.save_as(temporary, enforce_file_format=True)
+def path_of(dataset: FileDataset) -> Path:
+    return Path(str(dataset.filename))
+
+
+def text(dataset: Dataset, keyword: str) -> str:
+    """A value as one printable line; empty if it is missing."""
+    value = dataset.get(keyword)
+    parts: Any = value if isinstance(value, MultiValue) else ["" if value is None else value]
+    return printable("\\".join(map(str, parts)))
+
+
+def number(dataset: Dataset, keyword: str) -> float | None:
+    value = dataset.get(keyword)
+    if value is None or value == "":
+        return None
+    if not math.isfinite(value):
+        raise ValueError(f"{keyword} is not a number")
+    return float(value)
+
+
+def first_item(dataset: Dataset, *sequences: str) -> Dataset:
+    """The first item of nested sequences; an empty one if any is missing."""
+    for keyword in sequences:
+        dataset = (dataset.get(keyword) or [Dataset()])[0]
+    return dataset

@@ -1,11 +1,17 @@
-"""Writing that never leaves half a file."""
+"""Checks on paths, and writing that never leaves half a file."""
 
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from ..core.errors import OutputError
+from ..core.errors import InputError, OutputError
+
+
+def require(path: Path) -> Path:
+    if not (path.is_file() or path.is_dir()):
+        raise InputError(f"{path} does not exist. Check the path.")
+    return path
 
 
 @contextmanager

@@ -1,76 +1,69 @@
-"""Finding the one CT series that a folder or a file stands for, from the headers alone."""
+"""Finding the CT series that a folder or a file stands for, from the headers alone."""
 
 from collections import defaultdict
+from collections.abc import Collection, Iterable
 from pathlib import Path
 
-import pydicom
-from pydicom import FileDataset
-from pydicom.misc import is_dicom
-from pydicom.uid import CTImageStorage
-
 from ..core.errors import InputError
-from .dicom_files import reading
+from .ct_series import CtSeries, arrange
+from .ct_slice import CtSlice, slices_of
+from .dicom_files import Kind, by_kind, files_beside, files_in, open_known, path_of
 
 
-def find_ct_series(path: Path) -> list[FileDataset]:
-    """The slices of the only CT series under a folder, or of the series that a file belongs to."""
-    if path.is_dir():
-        return _only_series(path, _headers(sorted(path.rglob("*"))))
-    chosen = _only_series(path, _headers([path]))[0].SeriesInstanceUID
-    beside = _headers(sorted(path.parent.iterdir()))
-    return _only_series(path, [h for h in beside if h.get("SeriesInstanceUID") == chosen])
+def find_ct_series(path: Path, preferred: Collection[str] = ()) -> CtSeries:
+    """The only series under a folder, or the series that a file belongs to.
 
-
-def _headers(paths: list[Path]) -> list[FileDataset]:
-    headers = []
-    for path in filter(Path.is_file, paths):
-        with reading(path):
-            if is_dicom(path):
-                headers.append(pydicom.dcmread(path, defer_size="4 KB"))
-    return headers
-
-
-def _only_series(path: Path, headers: list[FileDataset]) -> list[FileDataset]:
-    # Slices are keyed by their UID, so that a second copy of a file does no harm.
-    series: dict[str, dict[str, FileDataset]] = defaultdict(dict)
-    for header in headers:
-        with reading(Path(str(header.filename))):
-            if _is_ct_slice(header):
-                series[header.SeriesInstanceUID][header.SOPInstanceUID] = header
-    found = [list(slices.values()) for slices in series.values()]
-    if not found:
-        raise InputError(_why_no_ct(path, headers))
-    stacks = [slices for slices in found if len(slices) > 1] or found
+    Of several, it is the one whose UID or frame of reference is `preferred`.
+    """
+    kinds = by_kind(files_in(path) if path.is_dir() else [path])
+    found = [each for file in kinds[Kind.CT] for each in open_slices(file)]
+    if found and path.is_file():
+        beside = (
+            each for file in by_kind(files_beside(path))[Kind.CT] for each in open_slices(file)
+        )
+        found += [each for each in beside if _series_uid(each) == _series_uid(found[0])]
+    stacks = group_into_series(found)
+    if not stacks:
+        raise InputError(_why_no_ct(path, [kind for kind in kinds if kinds[kind]]))
+    stacks = [slices for slices in stacks if len(slices) > 1] or stacks[:1]
+    for keyword in ("SeriesInstanceUID", "FrameOfReferenceUID"):
+        stacks = [slices for slices in stacks if slices[0].text(keyword) in preferred] or stacks
     if len(stacks) > 1:
         listing = "".join(f"\n  {_describe(slices)}" for slices in stacks)
         raise InputError(f"{path} holds {len(stacks)} CT series. Give one of these files:{listing}")
-    return stacks[0]
+    return arrange(path, stacks[0])
 
 
-def _describe(slices: list[FileDataset]) -> str:
-    return (
-        f"{len(slices)} slices, '{slices[0].get('SeriesDescription', '')}': {slices[0].filename!s}"
-    )
+def open_slices(path: Path) -> list[CtSlice]:
+    slices = slices_of(open_known(path))
+    if slices and not (_series_uid(slices[0]) and slices[0].text("SOPInstanceUID")):
+        raise InputError(f"{path} lacks its series or instance UID. Export it again.")
+    return slices
 
 
-def _is_ct_slice(header: FileDataset) -> bool:
-    claims_ct = _kind(header) == CTImageStorage
-    # pydicom reads a cut file in silence.
-    if not len(header) or (claims_ct and "PixelData" not in header):
-        raise EOFError("it is cut short")
-    scout = "LOCALIZER" in (header.get("ImageType") or ())
-    return claims_ct and header.get("Modality", "CT") == "CT" and not scout
+def group_into_series(slices: Iterable[CtSlice]) -> list[list[CtSlice]]:
+    """A second copy of a file counts once. Its UID alone will not tell: anonymisers reuse them."""
+    series: dict[str, dict[object, CtSlice]] = defaultdict(dict)
+    for each in slices:
+        identity = (each.text("SOPInstanceUID"), each.text("InstanceNumber"), each.frame)
+        series[_series_uid(each)].setdefault((*identity, *each.position_mm), each)
+    return [list(stack.values()) for stack in series.values()]
 
 
-def _kind(header: FileDataset) -> object:
-    return header.file_meta.get("MediaStorageSOPClassUID") or header.get("SOPClassUID")
+def _series_uid(each: CtSlice) -> str:
+    return each.text("SeriesInstanceUID")
 
 
-def _why_no_ct(path: Path, headers: list[FileDataset]) -> str:
+def _describe(slices: list[CtSlice]) -> str:
+    first = slices[0]
+    return f"{len(slices)} slices, '{first.text('SeriesDescription')}': {path_of(first.header)}"
+
+
+def _why_no_ct(path: Path, kinds: Collection[str]) -> str:
     remedy = "Give a folder of DICOM CT slices, or a NIfTI or NRRD file."
-    if not headers:
+    if not kinds:
         return (
             f"{path} {'holds no DICOM image' if path.is_dir() else 'is not a CT image'}. {remedy}"
         )
-    kinds = {f"{h.get('Modality', '?')}: {getattr(_kind(h), 'name', 'unknown')}" for h in headers}
-    return f"{path} holds no CT slices, only {'; '.join(sorted(kinds))}. {remedy}"
+    others = sorted("scouts or other modalities" if kind == Kind.CT else kind for kind in kinds)
+    return f"{path} holds no CT slices, only {'; '.join(others)}. {remedy}"

@@ -1,78 +1,129 @@
 """Reading a DICOM RT Structure Set."""
 
+from collections import defaultdict
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
-import pydicom
-from pydicom import Dataset
-from pydicom.uid import RTStructureSetStorage
+from pydicom import Dataset, FileDataset
 
+from ..core.contours import Planes, stack_contours
 from ..core.errors import InputError
-from ..core.organs import organ_named
-from ..core.rasterise import Polygons
-from ..core.structure import Structure, StructureSet
-from .ct_series import CtSeries
-from .dicom_files import reading
+from ..core.grid import MAX_REACH_MM
+from ..core.organs import Colour, default_colour
+from ..core.structure import MAX_ROIS, Structure, StructureSet, distinct_names
+from .dicom_files import Kind, first_item, open_dicom, path_of, reading, text
 
-MAX_ROIS = 2000
-CLOSED_TYPES = ("CLOSED_PLANAR", "CLOSEDPLANAR_XOR")
+CLOSED, EXCLUSIVE_OR = "CLOSED_PLANAR", "CLOSEDPLANAR_XOR"
+CONTOUR_DATA, CONTOUR_TYPE, POINT_COUNT = 0x30060050, 0x30060042, 0x30060046
+MAX_SIZE_MM = 3000
 
 
-def read_rtstruct(path: Path, series: CtSeries | None = None) -> StructureSet:
-    """With `series`, a set that was drawn in another frame of reference is refused."""
+@dataclass
+class _Drawing:
+    contours: list[np.ndarray] = field(default_factory=list)
+    others: int = 0
+    """Points, open lines, and closed contours of fewer than three points."""
+    exclusive_or: bool = False
+    colour: Colour | None = None
+
+
+def open_rtstruct(path: Path) -> FileDataset:
+    dataset = open_dicom(path, Kind.STRUCTURES)
     with reading(path):
-        dataset = pydicom.dcmread(path, force=True)
-        if dataset.get("SOPClassUID") != RTStructureSetStorage:
-            raise InputError(f"{path} is not an RT Structure Set. Give the RTSTRUCT file.")
-        if "RTROIObservationsSequence" not in dataset and _ends_early(dataset):
-            raise InputError(f"{path} is cut short. Export it again.")
+        if "ROIContourSequence" not in dataset and "RTROIObservationsSequence" not in dataset:
+            raise EOFError("it ends before its contours")
+        count = len(dataset.StructureSetROISequence)
+    if count > MAX_ROIS:
+        raise InputError(f"{path} has {count} ROIs; the limit is {MAX_ROIS}. Export fewer.")
+    return dataset
+
+
+def frame_uid(dataset: FileDataset) -> str | None:
+    with reading(path_of(dataset)):
         rois = dataset.StructureSetROISequence
-        if len(rois) > MAX_ROIS:
-            raise InputError(f"{path} has {len(rois)} ROIs; the limit is {MAX_ROIS}. Export fewer.")
-        if series:
-            _refuse_other_frame(path, rois, series)
-        drawings = {int(each.ReferencedROINumber): each for each in dataset.ROIContourSequence}
-        structures, left_out = [], {}
-        for roi in rois:
-            name = str(roi.get("ROIName") or f"ROI {roi.ROINumber}")
-            drawing = drawings.get(int(roi.ROINumber), Dataset())
-            contours = drawing.get("ContourSequence") or []
-            polygons = _polygons(contours)
-            colour = drawing.get("ROIDisplayColor") or organ_named(name).colour
-            if polygons.points_mm:
-                structures.append(Structure(name, polygons, tuple(map(int, colour))))
+        frames = sorted({text(roi, "ReferencedFrameOfReferenceUID") for roi in rois} - {""})
+        listed = first_item(dataset, "ReferencedFrameOfReferenceSequence")
+        frames = frames or [text(each, "FrameOfReferenceUID") for each in (listed, dataset)]
+    # Joined, several frames equal none, so such a set is refused beside any image.
+    return " and ".join(dict.fromkeys(filter(None, frames))) or None
+
+
+def referenced_series_uids(dataset: FileDataset) -> list[str]:
+    with reading(path_of(dataset)):
+        return [
+            text(series, "SeriesInstanceUID")
+            for frame in dataset.get("ReferencedFrameOfReferenceSequence") or []
+            for study in frame.get("RTReferencedStudySequence") or []
+            for series in study.get("RTReferencedSeriesSequence") or []
+        ]
+
+
+def structures_of(dataset: FileDataset, slices: Planes | None = None) -> StructureSet:
+    """`slices` are those of the CT. Without them, the ROI with the most planes stands in."""
+    with reading(path_of(dataset)):
+        drawings = _drawings(dataset)
+        rois = [(int(r.ROINumber), text(r, "ROIName")) for r in dataset.StructureSetROISequence]
+        if len(dict(rois)) < len(rois):
+            raise ValueError("two ROIs have the same number")
+        rois += [(number, "") for number in sorted(drawings.keys() - dict(rois).keys())]
+    stated = [name or f"ROI {number}" for number, name in rois]
+    slices = slices or max(
+        (Planes.of_contours(each.contours) for each in drawings.values() if each.contours),
+        key=lambda planes: len(planes.heights_mm),
+        default=None,
+    )
+    structures, left_out, warnings = [], {}, []
+    for index, name in enumerate(distinct_names(stated)):
+        drawing = drawings.get(rois[index][0], _Drawing())
+        try:
+            if not drawing.contours:
+                raise InputError("points or lines only" if drawing.others else "no contours")
+            slabs, findings = stack_contours(drawing.contours, drawing.exclusive_or, slices)
+        except InputError as cause:
+            left_out[name] = str(cause)
+            continue
+        if drawing.others:
+            findings.append(f"{drawing.others} contour(s) are points or lines, and are left out.")
+        if name != stated[index]:
+            findings.append(f"A second ROI is named '{stated[index]}'.")
+        warnings += [f"{name}: {finding}" for finding in findings]
+        structures.append(Structure(name, slabs, drawing.colour or default_colour(name, index)))
+    return StructureSet(structures, left_out, warnings, frame_uid(dataset))
+
+
+def _drawings(dataset: Dataset) -> dict[int, _Drawing]:
+    drawings: dict[int, _Drawing] = defaultdict(_Drawing)
+    for entry in dataset.get("ROIContourSequence") or []:
+        drawing = drawings[int(entry.ReferencedROINumber)]
+        colour = np.ravel(entry.get("ROIDisplayColor") or [])
+        if len(colour) == 3:
+            drawing.colour = tuple(np.clip(colour.astype(int), 0, 255).tolist())
+        for contour in entry.get("ContourSequence") or []:
+            shape, points = _raw(contour, CONTOUR_TYPE).decode(), _points_mm(contour)
+            if shape not in (CLOSED, EXCLUSIVE_OR, "POINT", "OPEN_PLANAR", "OPEN_NONPLANAR"):
+                raise ValueError("a contour is of no known type")
+            if shape in (CLOSED, EXCLUSIVE_OR) and len(points) >= 3:
+                drawing.contours.append(points)
+                drawing.exclusive_or |= shape == EXCLUSIVE_OR
             else:
-                left_out[name] = "points or lines only" if contours else "no contours"
-        return StructureSet(structures, left_out)
-
-
-def _ends_early(dataset: Dataset) -> bool:
-    """pydicom reads a cut file in silence. The cut shows as ROIs that lack their contours."""
-    return len(dataset.get("ROIContourSequence", [])) < len(dataset.StructureSetROISequence)
-
-
-def _refuse_other_frame(path: Path, rois: list[Dataset], series: CtSeries) -> None:
-    ours = series.headers[0].get("FrameOfReferenceUID")
-    for theirs in {roi.get("ReferencedFrameOfReferenceUID") for roi in rois}:
-        if ours and theirs and ours != theirs:
-            raise InputError(
-                f"{path} is drawn in the frame of reference {theirs}, and the CT is in {ours}. "
-                "Use the CT that it was drawn on."
-            )
-
-
-def _polygons(contours: list[Dataset]) -> Polygons:
-    closed = [each for each in contours if each.ContourGeometricType in CLOSED_TYPES]
-    loops = [points for points in map(_points_mm, closed) if len(points) >= 3]
-    return Polygons(loops, any(each.ContourGeometricType == CLOSED_TYPES[1] for each in closed))
+                drawing.others += 1
+        if drawing.contours:
+            points = np.concatenate(drawing.contours)
+            if not abs(points).max() <= MAX_REACH_MM or np.ptp(points.T, 1).max() > MAX_SIZE_MM:
+                raise ValueError("a contour has an impossible position")
+    return drawings
 
 
 def _points_mm(contour: Dataset) -> np.ndarray:
-    # The raw bytes parse many times as fast as pydicom's one object for each number.
-    text = (contour.get_item("ContourData").value or b"").strip(b" \0")
-    points = np.array(text.split(b"\\") if text else [], float).reshape(-1, 3)
-    if not np.isfinite(points).all() or len(points) < int(
-        contour.get("NumberOfContourPoints") or 0
-    ):
+    written = _raw(contour, CONTOUR_DATA)
+    points = np.array(written.split(b"\\") if written else [], float).reshape(-1, 3)
+    if len(points) < int(_raw(contour, POINT_COUNT) or 0):
         raise ValueError("a contour lacks some of its points")
     return points
+
+
+def _raw(contour: Dataset, tag: int) -> bytes:
+    """The bytes parse many times as fast as pydicom's one object for each number."""
+    element = contour.get_item(tag, keep_deferred=True)
+    return b"" if element is None else (element.value or b"").strip(b" \0")

@@ -1,1 +1,1 @@
-"""Pictures of results."""
+"""Tables, pictures and pages."""

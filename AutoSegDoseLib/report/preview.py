@@ -14,7 +14,7 @@ from ..core.grid import Box
 from ..core.status import Status
 from ..core.structure import Structure
 from ..core.volume import AIR_HU, Volume
-from ..io.files import replacing
+from .drawing import hex_colour, literal, save_picture
 
 PLANES = {"Axial": (0, 1, "RL"), "Coronal": (0, 2, "RL"), "Sagittal": (1, 2, "AP")}
 """The patient axes that run across and up each picture, and its left and right ends."""
@@ -43,8 +43,7 @@ def draw_preview(path: Path, ct: Volume, result: Contouring, title: str) -> None
                 _draw_roi(axes, plane, box)
     figure.suptitle(title, color="white", y=1 - 0.12 / height, parse_math=False)
     _draw_legend(figure, result)
-    with replacing(path) as temporary:
-        figure.savefig(temporary, dpi=100, pil_kwargs={"compress_level": 3})
+    save_picture(figure, path)
 
 
 def _draw_plane(
@@ -69,7 +68,7 @@ def _draw_plane(
         rim = mask.grid.crop(tuple(slice(-1, count + 1) for count in mask.grid.shape))
         inside = _cut(Volume(np.pad(mask.voxels, 1), rim), points, 0)
         if inside.max() > 0.5:
-            axes.contour(x, y, inside, [0.5], colors=[_rgb(structure)], linewidths=1.4)
+            axes.contour(x, y, inside, [0.5], colors=[hex_colour(structure.colour)], linewidths=1.4)
     if plane == "Axial":
         axes.invert_yaxis()
     axes.set_axis_off()
@@ -110,24 +109,18 @@ def _draw_legend(figure: Figure, result: Contouring) -> None:
         if organ.structure:
             note = "" if organ.status is Status.OK else f" ({organ.status})"
             entries[f"{name} {organ.volume_cc:.0f} cc{note}"] = Line2D(
-                [], [], color=_rgb(organ.structure)
+                [], [], color=hex_colour(organ.structure.colour)
             )
     if not entries:
         figure.supxlabel("No organ was found.", color="white")
         return
     entries["ROI"] = Line2D([], [], color=ROI_COLOUR, linestyle=":")
-    legend = figure.legend(
+    figure.legend(
         entries.values(),
-        entries,
+        list(map(literal, entries)),
         loc="lower center",
         ncols=7,
         frameon=False,
         labelcolor="white",
         columnspacing=1,
     )
-    for text in legend.get_texts():
-        text.set_parse_math(False)
-
-
-def _rgb(structure: Structure) -> str:
-    return "#" + bytes(structure.colour).hex()

@@ -1,26 +1,28 @@
 """`contour`: a CT in; contours, a record and a picture out."""
 
-import json
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from .. import __version__
 from ..contouring.device import choose_device
 from ..contouring.landmarks import Landmark
 from ..contouring.model import STARTER_MODEL, load_model
 from ..contouring.pipeline import Contouring, choose_organs, contour_volume
+from ..core.errors import InputError, OutputError
 from ..core.grid import Box
 from ..core.progress import Progress, part_of, silent
 from ..core.status import Status
-from ..io.ct import read_ct
+from ..io.ct import Ct, open_ct
+from ..io.dicom_files import path_of
+from ..io.frames import check_frames
 from ..io.output_folder import results_in
-from ..io.segmentation import write_segmentation
-from ..io.write_rtstruct import write_rtstruct
+from ..io.structures import open_structures
+from ..io.write_masks import write_segmentation
+from ..io.write_rtstruct import add_to_rtstruct, write_rtstruct
 from ..report.preview import draw_preview
+from .record import Record, stamped, store
 
-RESULT_FORMAT_VERSION = 1
 RTSTRUCT, SEGMENTATION = "rtstruct.dcm", "segmentation.seg.nrrd"
 PREVIEW, RECORD = "preview.png", "contour.json"
 TITLE = "AutoSegDose contours. Research use only; review every slice."
@@ -29,7 +31,7 @@ TITLE = "AutoSegDose contours. Research use only; review every slice."
 @dataclass(frozen=True)
 class ContourRun:
     contouring: Contouring
-    record: dict[str, Any]
+    record: Record
     """The content of `contour.json`."""
 
     @property
@@ -47,33 +49,58 @@ def contour(
     organs: Sequence[str] = (),
     model_folder: Path | None = None,
     device: str = "auto",
+    add_to: Path | None = None,
+    ignore_frame: bool = False,
     progress: Progress = silent,
     title: str = TITLE,
 ) -> ContourRun:
-    """Contour the named organs, or all that the scan shows, and write the results to `output`."""
+    """Contour the named organs, or all that the scan shows, and write the results to `output`.
+
+    With `add_to`, the RTSTRUCT that is written starts as a copy of that one.
+    """
     model = load_model(model_folder or STARTER_MODEL, choose_device(device))
     asked = choose_organs(model.description, organs) if organs else []
-    ct = read_ct(ct_path, part_of(progress, 0, 0.2))
+    if add_to:
+        ct, add_to, warnings = _open_with_set(ct_path, add_to, output, ignore_frame)
+    else:
+        ct, warnings = open_ct(ct_path), []
+    volume = ct.read_hounsfield(part_of(progress, 0, 0.2))
     with results_in(output, [RTSTRUCT, SEGMENTATION, PREVIEW, RECORD]) as folder:
         female = bool(ct.series and ct.series.female)
-        result = contour_volume(ct.volume, model, asked, female, part_of(progress, 0.2, 0.75))
+        result = contour_volume(volume, model, asked, female, part_of(progress, 0.2, 0.75))
         progress(0.75, "Writing the results")
-        if ct.series and result.structures:
-            write_rtstruct(folder / RTSTRUCT, result.structures, ct.series)
-        write_segmentation(folder / SEGMENTATION, result.structures, ct.volume.grid)
-        draw_preview(folder / PREVIEW, ct.volume, result, title)
-        record = {
-            "format_version": RESULT_FORMAT_VERSION,
-            **_findings(result),
-            "warnings": [*(ct.series.warnings if ct.series else []), *result.warnings],
-            "files": sorted([RECORD, *(path.name for path in folder.iterdir())]),
-            "settings": {"organs": asked, "device": str(model.device)},
-            "model": {"name": model.description.name, "sha256": model.sha256},
-            "version": __version__,
-        }
-        (folder / RECORD).write_text(json.dumps(record, indent=2) + "\n", encoding="utf-8")
+        if ct.series and add_to:
+            warnings += add_to_rtstruct(folder / RTSTRUCT, result.structures, ct.series, add_to)
+        elif ct.series and result.structures:
+            warnings += write_rtstruct(folder / RTSTRUCT, result.structures, ct.series)
+        write_segmentation(folder / SEGMENTATION, result.structures, ct.grid)
+        draw_preview(folder / PREVIEW, volume, result, title)
+        record = stamped(
+            {
+                **_findings(result),
+                "warnings": [*ct.warnings, *result.warnings, *warnings],
+                "settings": {"organs": asked, "device": str(model.device), "added": bool(add_to)},
+                "model": {"name": model.description.name, "sha256": model.sha256},
+            }
+        )
+        store(record, folder / RECORD)
     progress(1, "Done")
     return ContourRun(result, record)
+
+
+def _open_with_set(
+    ct_path: Path, add_to: Path, output: Path, ignore_frame: bool
+) -> tuple[Ct, Path, list[str]]:
+    """Whatever stands in the way of adding to the set is refused before the contouring."""
+    source = open_structures(add_to)
+    ct = open_ct(ct_path, source.references)
+    if source.rtstruct is None or ct.series is None:
+        raise InputError("--add-to needs an RTSTRUCT and its DICOM CT. Give both as DICOM.")
+    path = path_of(source.rtstruct)
+    if (output / RTSTRUCT).exists() and path.samefile(output / RTSTRUCT):
+        raise OutputError(f"{path} would be replaced by its own copy. Choose another folder.")
+    frames = {str(path): source.read(ct).frame_uid, f"the CT {ct_path}": ct.frame_uid}
+    return ct, path, check_frames(frames, ignore_frame)
 
 
 def _findings(result: Contouring) -> dict[str, Any]:

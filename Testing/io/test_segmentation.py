@@ -1,12 +1,12 @@
 import numpy as np
 import pytest
 import SimpleITK as sitk
+from AutoSegDoseLib.io.segmentation import write_segmentation
 from support.generated import blobs, small_grid
 
 from AutoSegDoseLib.core.structure import Structure
 from AutoSegDoseLib.core.volume import Volume
 from AutoSegDoseLib.io.image import read_image
-from AutoSegDoseLib.io.segmentation import write_segmentation
 
 GRID = small_grid("HFDL", (5, 0, 9))
 

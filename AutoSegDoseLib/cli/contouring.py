@@ -1,0 +1,46 @@
+"""`contour` and `demo`."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Exit, Option, echo
+
+from ..report.tables import volume_tables
+from .options import AsJson, IgnoreFrame, Output
+from .terminal import running, show
+
+
+def contour(
+    ct: Annotated[Path, Argument(help="A DICOM folder, or a NIfTI or NRRD file.")],
+    output: Output,
+    organ: Annotated[
+        list[str] | None, Option(help="Only this organ; repeat for more. Default: all.")
+    ] = None,
+    model: Annotated[
+        Path | None, Option(help="A model folder. Default: the starter model.")
+    ] = None,
+    device: Annotated[str, Option(help="auto, cpu, cuda or cuda:N.")] = "auto",
+    add_to: Annotated[
+        Path | None, Option(help="Add the organs to a copy of this RTSTRUCT.")
+    ] = None,
+    ignore_frame: IgnoreFrame = False,
+    as_json: AsJson = False,
+) -> None:
+    """Contour the organs of a pelvis or thorax CT."""
+    with running() as progress:
+        from ..workflows.contour import contour as workflow
+
+        run = workflow(ct, output, organ or (), model, device, add_to, ignore_frame, progress)
+    show(run.record, volume_tables(run.record["organs"]), as_json, output)
+    raise Exit(int(not run.succeeded))
+
+
+def demo(output: Output = Path("autosegdose-demo"), as_json: AsJson = False) -> None:
+    """Contour a generated phantom."""
+    with running() as progress:
+        from ..workflows.demo import CAVEAT
+        from ..workflows.demo import demo as workflow
+
+        run = workflow(output, progress)
+    show(run.record, volume_tables(run.record["organs"]), as_json, output)
+    echo(CAVEAT, err=as_json)

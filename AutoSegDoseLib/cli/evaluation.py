@@ -1,0 +1,149 @@
+"""`compare`, `dvh`, `gamma` and `selftest`."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import BadParameter, Exit, Option
+
+from ..core.status import Status
+from ..report.tables import compare_tables, dvh_tables, gamma_tables, selftest_tables
+from .options import (
+    DOSE,
+    STRUCTURES,
+    Aliases,
+    AsJson,
+    GyPerUnit,
+    IgnoreFrame,
+    OptionalOutput,
+    Output,
+    ReferenceCt,
+)
+from .terminal import running, show
+
+
+def compare(
+    reference: Annotated[Path, Option(help=STRUCTURES)],
+    test: Annotated[Path, Option(help="The structures to judge.")],
+    ct: ReferenceCt = None,
+    pair: Annotated[
+        list[str] | None, Option(help="REFERENCE=TEST; repeat for more. Default: all, by name.")
+    ] = None,
+    output: OptionalOutput = None,
+    surface_tolerance_mm: Annotated[float, Option(help="For the surface DSC.")] = 3.0,
+    path_tolerance_mm: Annotated[float, Option(help="For the added path length.")] = 1.0,
+    crop_around: Annotated[
+        str | None, Option(help="Score inside a cube around this reference structure's centre.")
+    ] = None,
+    crop_mm: Annotated[float, Option(help="That cube's edge.")] = 128.0,
+    reference_slices: Annotated[
+        list[str] | None, Option(help="Score this structure on the reference's slices only.")
+    ] = None,
+    aliases: Aliases = None,
+    ignore_frame: IgnoreFrame = False,
+    as_json: AsJson = False,
+) -> None:
+    """Measure overlap and surface distances between two sets of contours."""
+    with running() as progress:
+        from ..workflows.compare import CompareOptions
+        from ..workflows.compare import compare as workflow
+
+        options = CompareOptions(
+            pair or (),
+            surface_tolerance_mm,
+            path_tolerance_mm,
+            crop_around,
+            crop_mm,
+            reference_slices or (),
+            aliases,
+        )
+        record = workflow(reference, test, ct, output, options, ignore_frame, progress)
+    show(record, compare_tables(record), as_json, output)
+    faults = (Status.FAILED, Status.ABSENT) if pair else (Status.FAILED,)
+    raise Exit(int(any(organ["status"] in faults for organ in record["organs"].values())))
+
+
+def dvh(
+    dose: Annotated[Path, Option(help=DOSE)],
+    structures: Annotated[Path, Option(help=STRUCTURES)],
+    roi: Annotated[list[str] | None, Option(help="Only this structure; repeat for more.")] = None,
+    metric: Annotated[
+        list[str] | None,
+        Option(
+            help="Such as Dmean, D98%, D2cc, V50Gy, V95%, gEUD(-10), CI or HI; repeat for more."
+        ),
+    ] = None,
+    prescription_gy: Annotated[float | None, Option(help="Default: the plan's.")] = None,
+    output: OptionalOutput = None,
+    end_caps: Annotated[
+        str, Option(help="half: a structure ends half a slice past its last contour. none: on it.")
+    ] = "half",
+    limits: Annotated[
+        Path | None,
+        Option(envvar="AUTOSEGDOSE_LIMITS", help="A TOML file of dose limits. Default: examples."),
+    ] = None,
+    ct: ReferenceCt = None,
+    aliases: Aliases = None,
+    ignore_frame: IgnoreFrame = False,
+    gy_per_unit: GyPerUnit = None,
+    as_json: AsJson = False,
+) -> None:
+    """Compute dose-volume histograms and their metrics, and check dose limits."""
+    with running() as progress:
+        from ..workflows.dvh import DvhOptions
+        from ..workflows.dvh import dvh as workflow
+
+        options = DvhOptions(roi or (), metric or (), prescription_gy, end_caps, limits, aliases)
+        run = workflow(dose, structures, output, options, ct, ignore_frame, gy_per_unit, progress)
+    show(run.record, dvh_tables(run.record), as_json, output)
+    raise Exit(
+        int(any(each["status"] == Status.ABSENT for each in run.record["structures"].values()))
+    )
+
+
+def gamma(
+    reference: Annotated[Path, Option(help=DOSE)],
+    test: Annotated[Path, Option(help="The dose to judge. It is searched and interpolated.")],
+    dose_percent: Annotated[float, Option(help="The dose criterion.")] = 3.0,
+    distance_mm: Annotated[float, Option(help="The distance criterion.")] = 3.0,
+    cutoff_percent: Annotated[float, Option(help="Lower reference doses are left out.")] = 10.0,
+    prescription_gy: Annotated[
+        float | None, Option(help="What 100% is. Default: the reference's maximum.")
+    ] = None,
+    local: Annotated[
+        bool, Option("--local", help="The dose criterion is relative to each point's own dose.")
+    ] = False,
+    cap: Annotated[float, Option(help="Higher gamma values are given as this.")] = 2.0,
+    structures: Annotated[Path | None, Option(help="Give a pass rate for each of these.")] = None,
+    roi: Annotated[
+        list[str] | None, Option(help="Only points in this structure; repeat for more.")
+    ] = None,
+    output: OptionalOutput = None,
+    cross_check: Annotated[bool, Option("--cross-check", help="Also run pymedphys.")] = False,
+    aliases: Aliases = None,
+    ignore_frame: IgnoreFrame = False,
+    gy_per_unit: GyPerUnit = None,
+    as_json: AsJson = False,
+) -> None:
+    """Compare two doses by the gamma index, in 2D or 3D."""
+    if roi and not structures:
+        raise BadParameter("--roi needs --structures.")
+    with running() as progress:
+        from ..metrics.gamma import Criteria
+        from ..workflows.gamma import Regions
+        from ..workflows.gamma import gamma as workflow
+
+        criteria = Criteria(dose_percent, distance_mm, cutoff_percent, local, prescription_gy, cap)
+        regions = Regions(structures, roi or (), aliases) if structures else None
+        switches = cross_check, ignore_frame, gy_per_unit
+        run = workflow(reference, test, output, criteria, regions, *switches, progress)
+    show(run.record, gamma_tables(run.record), as_json, output)
+
+
+def selftest(output: Output = Path("autosegdose-selftest"), as_json: AsJson = False) -> None:
+    """Run cases with known answers on this machine, and write a dated page."""
+    with running() as progress:
+        from ..workflows.selftest import selftest as workflow
+
+        record = workflow(output, progress)
+    show(record, selftest_tables(record), as_json, output)
+    raise Exit(int(record["status"] != Status.OK))

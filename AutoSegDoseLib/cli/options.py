@@ -1,0 +1,26 @@
+"""Options that several commands share."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+STRUCTURES = "An RTSTRUCT, a .seg.nrrd, a label map or a folder of masks."
+DOSE = "An RTDOSE, a folder of beam doses, or a NIfTI or NRRD file in Gy."
+
+Output = Annotated[Path, Option("--output", "-o", help="The folder for the results.")]
+OptionalOutput = Annotated[Path | None, Option("--output", "-o", help="A folder for result files.")]
+AsJson = Annotated[bool, Option("--json", help="Print one JSON object instead of a table.")]
+ReferenceCt = Annotated[
+    Path | None, Option("--ct", help="The CT of the structures: a DICOM folder or an image file.")
+]
+IgnoreFrame = Annotated[
+    bool, Option("--ignore-frame", help="Go on although the frames of reference differ.")
+]
+GyPerUnit = Annotated[
+    float | None, Option(help="The Gy that a value of 1 stands for, in a dose that is not in Gy.")
+]
+Aliases = Annotated[
+    Path | None,
+    Option(envvar="AUTOSEGDOSE_ALIASES", help="A TOML file with your site's ROI names."),
+]

@@ -1,0 +1,46 @@
+"""A dose distribution, and what is needed of the plan behind it."""
+
+from dataclasses import dataclass, field
+
+from .volume import Volume
+
+
+@dataclass(frozen=True, eq=False)
+class Dose:
+    volume: Volume
+    """In Gy."""
+    frame_uid: str | None = None
+    plan_uid: str | None = None
+    warnings: list[str] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Beam:
+    number: int
+    name: str
+    radiation: str
+    energy: float | None
+    """In MV or MeV, at the first control point."""
+    gantry_degrees: float | None
+    meterset: float | None
+    treats: bool
+    """False for a set-up or imaging beam."""
+
+
+@dataclass(frozen=True)
+class Plan:
+    uid: str
+    label: str
+    frame_uid: str | None
+    structure_set_uid: str | None
+    prescriptions_gy: list[float]
+    """Each distinct target dose, highest first."""
+    fractions: list[int]
+    """One count for each fraction group."""
+    fraction_gy: float | None
+    beams: list[Beam]
+
+    @property
+    def prescription_gy(self) -> float | None:
+        """None if the plan states none, or several."""
+        return self.prescriptions_gy[0] if len(self.prescriptions_gy) == 1 else None

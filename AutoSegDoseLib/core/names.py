@@ -1,0 +1,121 @@
+"""Which TG-263 structure a clinic's name stands for.
+
+A name matches only if every word of it is accounted for. So a wall, a PRV, a subtraction or the
+other side never does, whatever it is called.
+"""
+
+import re
+import unicodedata
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cache, lru_cache
+from pathlib import Path
+
+from .errors import InputError
+from .settings_file import lists_of_text, read_toml
+
+BUILT_IN = Path(__file__).with_name("aliases.toml")
+TABLES = ("sides", "aliases", "similar")
+WORD = re.compile(r"[^\W\d_]+|\d+|[+&]")
+CAPITAL_INSIDE = re.compile(r"(?<=[a-z])(?=[A-Z])")
+COPY_NUMBER = re.compile(r"(?<=[^\W\d_])\d$| ?\(\d+\)$")
+"""`Prostate1` and `Prostate (2)`. Not `Rectum_3`, which may be a margin."""
+
+
+@dataclass(frozen=True)
+class Match:
+    standard: str
+    exact: bool
+    """False for a similar structure, or a name with a tag such as `_DL`."""
+
+
+class Names:
+    def __init__(self, site_file: Path | None = None) -> None:
+        """`site_file` adds to the built-in table, and wins where they differ."""
+        files = [_tables(path) for path in (BUILT_IN, site_file) if path]
+        self._tags = {_joined(tag) for file in files for tag in file["tags"]["tags"]}
+        self._sides = {
+            _joined(word): side
+            for file in files
+            for side, words in file["sides"].items()
+            for word in words
+        }
+        self._exact, self._similar = (
+            dict(
+                pair for file in files for pair in self._spellings(file[table], table == "aliases")
+            )
+            for table in ("aliases", "similar")
+        )
+
+    def standard(self, name: str) -> Match | None:
+        return next(self._matches(name), None)
+
+    def find(self, wanted: str, names: Sequence[str]) -> str | None:
+        """The one of `names` that `wanted` means: itself, another spelling, or the same organ."""
+        organ = self.standard(wanted)
+        meaning = organ.standard if organ else None
+        spelled = [name for name in names if _words(name) == _words(wanted) != []]
+        matches = [(n, m) for n in names for m in self._matches(n) if m.standard == meaning]
+        for candidates in (
+            [wanted] if wanted in names else [],
+            spelled,
+            [name for name, match in matches if match.exact],
+            list(dict.fromkeys(name for name, _ in matches)),
+        ):
+            if len(candidates) > 1:
+                listing = " or ".join(f"'{name}'" for name in candidates)
+                raise InputError(f"'{wanted}' could be {listing}. Give the full name.")
+            if candidates:
+                return candidates[0]
+        return None
+
+    def choose(self, wanted: str, names: Sequence[str]) -> str:
+        if found := self.find(wanted, names):
+            return found
+        raise InputError(f"No structure matches '{wanted}'. The set holds: {', '.join(names)}.")
+
+    def _matches(self, name: str) -> Iterator[Match]:
+        if standard := self._look_up(self._exact, _words(name)):
+            yield Match(standard, exact=True)
+        bare = [word for word in _words(COPY_NUMBER.sub("", name)) if word not in self._tags]
+        for table in (self._exact, self._similar):
+            if standard := self._look_up(table, bare):
+                yield Match(standard, exact=False)
+
+    def _look_up(self, table: dict[str, str], words: list[str]) -> str | None:
+        side_last = sorted(words, key=lambda word: word in self._sides)
+        return table.get("".join(words)) or table.get("".join(side_last))
+
+    def _spellings(self, table: dict[str, list[str]], own: bool) -> Iterator[tuple[str, str]]:
+        for standard, aliases in table.items():
+            for alias in map(_joined, [standard] * own + aliases):
+                if not standard.endswith("_"):
+                    yield alias, standard
+                    continue
+                for word, side in self._sides.items():
+                    yield alias + word, standard + side
+                    yield word + alias, standard + side
+
+
+@cache
+def built_in_names() -> Names:
+    return Names()
+
+
+def _tables(path: Path) -> dict[str, dict[str, list[str]]]:
+    content = read_toml(path)
+    for key in content.keys() - {"tags", *TABLES}:
+        raise InputError(f"{path} has the unknown entry '{key}'. Put names under [aliases].")
+    tables = {table: lists_of_text(content.get(table, {}), path) for table in TABLES}
+    return {**tables, "tags": lists_of_text({"tags": content.get("tags", [])}, path)}
+
+
+@lru_cache(maxsize=10_000)
+def _words(name: str) -> list[str]:
+    letters = unicodedata.normalize("NFKD", name)
+    plain = "".join(letter for letter in letters if not unicodedata.combining(letter))
+    return WORD.findall(CAPITAL_INSIDE.sub(" ", plain).casefold())
+
+
+def _joined(name: str) -> str:
+    return "".join(_words(name))

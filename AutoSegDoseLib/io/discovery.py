@@ -1,0 +1,156 @@
+"""What a folder holds and how it belongs together. No pixel is read."""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TypeVar
+
+import numpy as np
+
+from ..core.contours import SAME_PLANE_MM
+from ..core.dose import Plan
+from ..core.errors import InputError
+from ..core.grid import Grid
+from ..core.progress import Progress, silent
+from ..core.structure import StructureSet
+from .ct import Ct
+from .ct_series import arrange
+from .dicom_files import Kind, files_beside, files_in, kind_of, path_of, reading, text
+from .files import require
+from .find_series import group_into_series, open_slices
+from .image import is_image_file, open_image
+from .read_rtdose import RtDose, open_rtdose
+from .read_rtplan import read_rtplan
+from .read_rtstruct import frame_uid, open_rtstruct, referenced_series_uids, structures_of
+
+Given = TypeVar("Given")
+Opened = TypeVar("Opened")
+
+
+@dataclass(frozen=True)
+class FoundStructures:
+    path: Path
+    uid: str
+    label: str
+    content: StructureSet
+    ct: Ct | None
+    linked_by: str | None
+
+
+@dataclass(frozen=True)
+class FoundPlan:
+    path: Path
+    plan: Plan
+    structures: FoundStructures | None
+
+
+@dataclass(frozen=True)
+class FoundDose:
+    dose: RtDose
+    plan: FoundPlan | None
+    ct: Ct | None
+
+
+@dataclass
+class Inventory:
+    cts: list[Ct] = field(default_factory=list)
+    """The path of each is one of its files."""
+    structure_sets: list[FoundStructures] = field(default_factory=list)
+    plans: list[FoundPlan] = field(default_factory=list)
+    doses: list[FoundDose] = field(default_factory=list)
+    images: dict[Path, Grid] = field(default_factory=dict)
+    """NIfTI and NRRD files."""
+    other_dicom: Counter[str] = field(default_factory=Counter)
+    unreadable: list[str] = field(default_factory=list)
+
+    def each(
+        self, read: Callable[[Given], Opened], sources: Sequence[Given]
+    ) -> Iterator[tuple[Given, Opened]]:
+        """One damaged file must not hide the others."""
+        for source in sources:
+            try:
+                yield source, read(source)
+            except InputError as error:
+                self.unreadable.append(str(error))
+
+
+def discover(path: Path, progress: Progress = silent) -> Inventory:
+    """Of a folder at any depth, or of one file. A CT slice stands for the slices beside it."""
+    found = Inventory()
+    if require(path).is_dir():
+        files = files_in(path)
+    else:
+        files = files_beside(path) if kind_of(path) == Kind.CT else [path]
+    kinds = defaultdict(list)
+    for index, (file, kind) in enumerate(found.each(kind_of, files)):
+        progress(0.3 * index / len(files), "Listing the files")
+        kinds[kind].append(file)
+    images = [each for each in kinds.pop(None, []) if is_image_file(each)]
+    found.images = {file: image.grid for file, image in found.each(open_image, images)}
+    _find_cts(found, kinds.pop(Kind.CT, []), progress)
+    progress(0.8, "Reading the structure sets, plans and doses")
+    sets = found.each(lambda file: _link_structures(file, found), kinds.pop(Kind.STRUCTURES, []))
+    found.structure_sets = [each for _, each in sets]
+    by_uid = {each.uid: each for each in found.structure_sets if each.uid}
+    for file, plan in found.each(read_rtplan, kinds.pop(Kind.PLAN, [])):
+        found.plans.append(FoundPlan(file, plan, by_uid.get(plan.structure_set_uid or "")))
+    doses = found.each(open_rtdose, kinds.pop(Kind.DOSE, []))
+    found.doses = [_link_dose(dose, found) for _, dose in doses]
+    found.other_dicom.update({str(kind): len(each) for kind, each in kinds.items()})
+    return found
+
+
+def _find_cts(found: Inventory, files: list[Path], progress: Progress) -> None:
+    slices = []
+    for index, (_, of_file) in enumerate(found.each(open_slices, files)):
+        progress(0.3 + 0.5 * index / len(files), "Reading the CT headers")
+        slices += of_file
+        if not of_file:
+            found.other_dicom["Scout"] += 1
+    stacks = group_into_series(slices)
+    for _, series in found.each(lambda stack: arrange(path_of(stack[0].header), stack), stacks):
+        found.cts.append(Ct(path_of(series.header), series.grid, series))
+
+
+def _link_structures(path: Path, found: Inventory) -> FoundStructures:
+    dataset = open_rtstruct(path)
+    frame, referenced = frame_uid(dataset), referenced_series_uids(dataset)
+    named = [ct for ct in found.cts if ct.series_uid in referenced]
+    in_frame = [ct for ct in found.cts if frame is None or ct.frame_uid in (frame, None)]
+    ct: Ct | None
+    if len(named) == 1:
+        ct, how = named[0], "reference"
+    else:
+        drawn = structures_of(dataset) if in_frame else StructureSet([])
+        ct, how = _best(named or in_frame, lambda ct: _share_on_slices(drawn, ct)), "position"
+    content = structures_of(dataset, ct.planes if ct else None)
+    with reading(path):
+        uid, label = text(dataset, "SOPInstanceUID"), text(dataset, "StructureSetLabel")
+    return FoundStructures(path, uid, label, content, ct, how if ct else None)
+
+
+def _share_on_slices(drawn: StructureSet, ct: Ct) -> float:
+    """Contours in the image count a little, and those on its slices count in full."""
+    slices, scores = ct.planes, [0.0]
+    for slabs in (each.slabs for each in drawn.structures):
+        if ct.grid.holds(slabs.hull_mm.mean(axis=0)):
+            misses = abs(slabs.heights_mm[:, None] - slices.heights_mm).min(axis=1)
+            scores.append(0.01 + float(np.mean(misses <= SAME_PLANE_MM)))
+    return sum(scores)
+
+
+def _link_dose(dose: RtDose, found: Inventory) -> FoundDose:
+    plan = next((each for each in found.plans if each.plan.uid == dose.plan_uid), None)
+    if plan and plan.structures and plan.structures.ct:
+        return FoundDose(dose, plan, plan.structures.ct)
+    in_frame = [ct for ct in found.cts if dose.frame_uid in (ct.frame_uid, None)]
+    middle = dose.grid.corners_mm.mean(axis=0)
+    return FoundDose(dose, plan, _best(in_frame, lambda ct: float(ct.grid.holds(middle))))
+
+
+def _best(cts: list[Ct], score: Callable[[Ct], float]) -> Ct | None:
+    """None if no CT fits, or if two fit equally well."""
+    scores = [score(ct) for ct in cts]
+    top = max(scores, default=0)
+    return cts[scores.index(top)] if top > 0 and scores.count(top) == 1 else None

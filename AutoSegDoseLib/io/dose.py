@@ -1,0 +1,145 @@
+"""A dose from whatever the user points at. Nothing is scaled or summed without saying so."""
+
+from pathlib import Path
+
+import numpy as np
+
+from ..core.dose import Dose, Plan
+from ..core.errors import InputError
+from ..core.volume import Volume
+from .dicom_files import Kind, by_kind, files_beside, files_in, kind_of
+from .files import require
+from .image import is_image_file, read_image
+from .read_rtdose import RtDose, open_rtdose
+from .read_rtplan import read_rtplan
+
+GY_PER_UNIT = {"GY": 1.0, "CGY": 0.01}
+MAX_UNLABELLED_GY = 500
+"""An image file has no unit. Above this, its values are more likely cGy than Gy."""
+MAX_GY = 1e6
+ROUNDING_BELOW_ZERO = 0.01
+WHOLE_COURSE = ("PLAN", "MULTI_PLAN")
+
+
+def read_dose(path: Path, gy_per_unit: float | None = None) -> Dose:
+    """An RTDOSE, a folder with a plan dose or its beam doses, or an image file.
+
+    `gy_per_unit` is what a value of 1 stands for in a file that does not state Gy.
+    """
+    if gy_per_unit is not None and not 0 < gy_per_unit <= MAX_GY:
+        raise InputError(f"--gy-per-unit must be a number above 0, not {gy_per_unit:g}.")
+    if is_image_file(require(path)):
+        image = read_image(path)
+        if gy_per_unit is None and MAX_UNLABELLED_GY < image.voxels.max() < np.inf:
+            _check_values(path, image.voxels)
+            raise _no_unit(path, "is too high to be in Gy", image.voxels)
+        values = (image.voxels * (gy_per_unit or 1.0)).astype(np.float32)
+        return Dose(Volume(_check_values(path, values), image.grid))
+    parts, warnings = choose_doses(path)
+    total = np.zeros(parts[0].grid.shape, np.float32)
+    for part in parts:
+        total += _in_gy(part, gy_per_unit)
+    first = parts[0]
+    return Dose(Volume(total, first.grid), first.frame_uid, first.plan_uid, warnings)
+
+
+def choose_doses(path: Path) -> tuple[list[RtDose], list[str]]:
+    """The files whose sum is the dose, and warnings."""
+    files = by_kind(files_in(path))[Kind.DOSE] if path.is_dir() else [path]
+    if not files:
+        raise InputError(f"{path} holds no RT Dose. Give an RTDOSE, or a NIfTI or NRRD file in Gy.")
+    # A second copy of a file counts once.
+    found = list({(d.uid, d.summation, *d.beams): d for d in map(open_rtdose, files)}.values())
+    whole = [each for each in found if not each.is_of_beams]
+    if len(whole) > 1 or len({each.plan_uid for each in found}) > 1:
+        listing = "".join(f"\n  {each.summation}: {each.path}" for each in found)
+        raise InputError(f"{path} holds {len(found)} doses. Give one of these:{listing}")
+    if whole or path.is_file():
+        chosen = (whole or found)[0]
+        return [chosen], about_dose(chosen, unused=len(found) - 1)
+    return found, check_beams(path, found, find_plan(path, found[0].plan_uid))
+
+
+def find_plan(dose_path: Path, uid: str | None) -> Plan | None:
+    """The plan that a dose refers to, if it lies in the dose's folder."""
+    if uid is None:
+        return None
+    for path in files_in(dose_path) if dose_path.is_dir() else files_beside(dose_path):
+        try:
+            if kind_of(path) == Kind.PLAN and (plan := read_rtplan(path)).uid == uid:
+                return plan
+        except InputError:
+            # The user did not give this file, so it matters only if it is the plan.
+            if uid.encode() in path.read_bytes()[:2048]:
+                raise
+    return None
+
+
+def about_dose(dose: RtDose, unused: int = 0) -> list[str]:
+    warnings = [f"The plan dose is used; {unused} beam dose(s) are not added to it."] * bool(unused)
+    if dose.is_of_beams:
+        warnings.append(f"This is the dose of beam {_listed(dose.beams)}, not of the whole plan.")
+    elif dose.summation not in WHOLE_COURSE:
+        warnings.append(
+            f"The dose is tagged '{dose.summation}'. It is used as stored, and not multiplied by "
+            "the number of fractions."
+        )
+    return warnings
+
+
+def check_beams(path: Path, doses: list[RtDose], plan: Plan | None) -> list[str]:
+    """Refuse beam doses that do not add up to one plan. Returns warnings."""
+    beams = sorted(beam for dose in doses for beam in dose.beams)
+    remedy = "Export the plan dose, or each beam's once."
+    if len(set(beams)) < len(beams) or not all(dose.beams for dose in doses):
+        raise InputError(f"The doses in {path} do not each name a beam of their own. {remedy}")
+    first = doses[0]
+    for dose in doses:
+        same_grid = dose.grid.shape == first.grid.shape and np.allclose(
+            dose.grid.affine, first.grid.affine, atol=1e-3
+        )
+        kinds = [(d.summation, d.dose_type, d.units, d.frame_uid) for d in (dose, first)]
+        if not same_grid or kinds[0] != kinds[1]:
+            raise InputError(f"The beam doses in {path} differ in grid or kind. {remedy}")
+    if plan:
+        expected = {beam.number for beam in plan.beams if beam.treats}
+    else:
+        expected = set(range(1, max(min(beams[-1], 999), 2) + 1))
+    if missing := sorted(expected - set(beams)):
+        doubt = "" if plan else ", unless its plan, which is not there, says otherwise"
+        raise InputError(f"{path} lacks the dose of beam {_listed(missing)}{doubt}. {remedy}")
+    proof = "" if plan else " The plan is not there to show that these are all."
+    session = " Each is the dose of one session." * first.summation.endswith("SESSION")
+    return [f"The doses of beams {_listed(beams)} are summed.{session}{proof}"]
+
+
+def _in_gy(dose: RtDose, gy_per_unit: float | None) -> np.ndarray:
+    if dose.dose_type == "ERROR":
+        raise InputError(f"{dose.path} holds a dose's error, not a dose. Give the dose itself.")
+    values, factor = dose.read_values(), GY_PER_UNIT.get(dose.units, gy_per_unit)
+    if factor is None:
+        raise _no_unit(dose.path, f"is in '{dose.units}' units", values)
+    with np.errstate(over="ignore"):
+        return _check_values(dose.path, values * np.float32(factor))
+
+
+def _no_unit(path: Path, finding: str, values: np.ndarray) -> InputError:
+    return InputError(
+        f"{path} {finding} (its highest value is {values.max():g}). "
+        "Say with --gy-per-unit how many Gy a value of 1 stands for."
+    )
+
+
+def _check_values(path: Path, values: np.ndarray) -> np.ndarray:
+    lowest, highest = float(values.min()), float(values.max())
+    if not abs(lowest) <= MAX_GY or not abs(highest) <= MAX_GY:
+        raise InputError(
+            f"{path} has values that are NaN or impossible as a dose. Export it again."
+        )
+    if lowest < -ROUNDING_BELOW_ZERO * highest:
+        raise InputError(f"{path} is not a dose: its values go down to {lowest:g}. Give a dose.")
+    return values.clip(0) if lowest < 0 else values
+
+
+def _listed(beams: list[int]) -> str:
+    return ", ".join(map(str, beams[:20])) or "?"

@@ -1,0 +1,60 @@
+"""A DICOM image's stored values, compressed or not."""
+
+import tempfile
+from pathlib import Path
+
+import numpy as np
+from pydicom import FileDataset, dcmwrite, uid
+from pydicom.dataset import FileMetaDataset
+from pydicom.encaps import encapsulate, get_frame
+from pydicom.pixels.utils import pixel_array
+
+from .new_dicom import item, new_uid
+
+PYDICOM_LACKS = (*uid.JPEGTransferSyntaxes, *uid.JPEGLSTransferSyntaxes)
+PIXEL_MODULE = """SamplesPerPixel PhotometricInterpretation Rows Columns BitsAllocated BitsStored
+HighBit PixelRepresentation"""
+
+
+def frame_count(header: FileDataset) -> int:
+    return int(header.get("NumberOfFrames") or 1)
+
+
+def check_pixels(header: FileDataset) -> None:
+    """Compare the header's claim with the file, before memory is taken for it."""
+    if "PixelData" not in header:
+        raise EOFError("it holds no pixels")
+    claimed = frame_count(header) * int(header.Rows) * int(header.Columns)
+    if claimed <= 0 or header.get("SamplesPerPixel", 1) != 1:
+        raise ValueError("it is not a grey image")
+    if not header.file_meta.TransferSyntaxUID.is_encapsulated:
+        element = header.get_item("PixelData", keep_deferred=True)
+        stored = len(element.value) if element.value else getattr(element, "length", 0)
+        if not 0 <= stored - claimed * int(header.BitsAllocated) // 8 < 2 * int(header.Columns):
+            raise ValueError("its pixels do not fit the size that it states")
+
+
+def stored_frame(header: FileDataset, frame: int) -> np.ndarray:
+    if header.file_meta.TransferSyntaxUID in PYDICOM_LACKS:
+        values = _decoded_by_itk(header, frame)
+    else:
+        values = pixel_array(header, index=frame)
+    return values.reshape(header.Rows, header.Columns)
+
+
+def _decoded_by_itk(header: FileDataset, frame: int) -> np.ndarray:
+    """ITK reads files alone. This one holds a frame's pixels and nothing of the patient."""
+    import SimpleITK as sitk
+
+    bare = item(
+        SOPClassUID=uid.SecondaryCaptureImageStorage,
+        SOPInstanceUID=new_uid(),
+        **{keyword: header[keyword].value for keyword in PIXEL_MODULE.split()},
+    )
+    fragment = get_frame(header.PixelData, frame, number_of_frames=frame_count(header))
+    bare.add_new("PixelData", "OB", encapsulate([fragment]))
+    bare.file_meta = FileMetaDataset()
+    bare.file_meta.TransferSyntaxUID = header.file_meta.TransferSyntaxUID
+    with tempfile.TemporaryDirectory() as folder:
+        dcmwrite(Path(folder) / "frame.dcm", bare, enforce_file_format=True)
+        return sitk.GetArrayFromImage(sitk.ReadImage(str(Path(folder) / "frame.dcm")))

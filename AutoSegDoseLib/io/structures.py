@@ -1,0 +1,66 @@
+"""Structures from whatever the user points at."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from pydicom import FileDataset
+
+from ..core.errors import InputError
+from ..core.structure import StructureSet
+from .ct import Ct
+from .dicom_files import Kind, by_kind, files_in, reading, text
+from .files import require
+from .image import is_image_file
+from .read_masks import read_masks
+from .read_rtstruct import frame_uid, open_rtstruct, referenced_series_uids, structures_of
+
+
+@dataclass(frozen=True)
+class StructureSource:
+    """An opened RTSTRUCT, or mask files. It can say which CT it needs before that is read."""
+
+    rtstruct: FileDataset | None
+    masks: list[Path]
+
+    @property
+    def references(self) -> list[str]:
+        """The UIDs of its series and its frame of reference."""
+        if self.rtstruct is None:
+            return []
+        return list(
+            filter(None, [*referenced_series_uids(self.rtstruct), frame_uid(self.rtstruct)])
+        )
+
+    def read(self, ct: Ct | None = None) -> StructureSet:
+        if self.rtstruct is None:
+            return read_masks(self.masks)
+        return structures_of(self.rtstruct, ct.planes if ct else None)
+
+
+def open_structures(path: Path) -> StructureSource:
+    """An RTSTRUCT, a `.seg.nrrd`, a label map, or a folder with one RTSTRUCT or with masks."""
+    if is_image_file(require(path)):
+        return StructureSource(None, [path])
+    if path.is_file():
+        return StructureSource(open_rtstruct(path), [])
+    files = files_in(path)
+    kinds = by_kind(files)
+    sets = {}
+    for each in kinds[Kind.STRUCTURES]:
+        dataset = open_rtstruct(each)
+        with reading(each):
+            sets[text(dataset, "SOPInstanceUID"), each.stat().st_size] = each, dataset
+    if len(sets) > 1:
+        listing = "".join(f"\n  {each}" for each, _ in sets.values())
+        raise InputError(f"{path} holds {len(sets)} structure sets. Give one of these:{listing}")
+    if sets:
+        return StructureSource(dataset, [])
+    if masks := [each for each in files if is_image_file(each) and each.parent == path]:
+        return StructureSource(None, masks)
+    if kinds[Kind.SEGMENTATION]:
+        return open_structures(kinds[Kind.SEGMENTATION][0])
+    raise InputError(f"{path} holds no structures. Give an RTSTRUCT, or NIfTI or NRRD masks.")
+
+
+def read_structures(path: Path, ct: Ct | None = None) -> StructureSet:
+    return open_structures(path).read(ct)

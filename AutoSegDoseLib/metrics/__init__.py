@@ -1,0 +1,1 @@
+"""Geometric metrics, DVH and gamma, on numpy and scipy alone."""

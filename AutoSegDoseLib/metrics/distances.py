@@ -1,0 +1,95 @@
+"""Distances between two surfaces: mean, RMS, Hausdorff, HD95, surface DSC, added path length."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.spatial import cKDTree
+
+from ..core.grid import SAME_POSITION_MM, Grid
+from ..core.volume import Volume
+from .surface import Elements, surface_and_outlines
+
+OTHER_SLICE_MM = 1e5
+"""Sets the slices so far apart that an outline finds neighbours on its own slice alone."""
+THREADS_FROM = 2000
+
+
+@dataclass(frozen=True)
+class Distances:
+    """A boundary difference is positive where the test reaches farther than the reference."""
+
+    surface_dsc: float
+    added_path_mm: float
+    msd_mm: float | None = None
+    rms_mm: float | None = None
+    hd_mm: float | None = None
+    hd95_mm: float | None = None
+    hd95_pooled_mm: float | None = None
+    right_mm: float | None = None
+    left_mm: float | None = None
+    anterior_mm: float | None = None
+    posterior_mm: float | None = None
+    inferior_mm: float | None = None
+    superior_mm: float | None = None
+
+
+def distances(
+    reference: Volume, test: Volume, surface_tolerance_mm: float, path_tolerance_mm: float
+) -> Distances:
+    """Of two upright masks on one lattice. If one is empty, there is no distance to measure."""
+    lattice = reference.grid
+    (ours, our_outlines), (theirs, their_outlines) = (
+        surface_and_outlines(mask, lattice) for mask in (reference, test)
+    )
+    if not len(ours.sizes) or not len(theirs.sizes):
+        return Distances(0.0, float(our_outlines.sizes.sum()))
+    directed = [_nearest_mm(a, b, lattice.steps_mm) for a, b in ((ours, theirs), (theirs, ours))]
+    pooled, areas = np.concatenate(directed), np.concatenate([ours.sizes, theirs.sizes])
+    near = pooled <= surface_tolerance_mm + SAME_POSITION_MM
+    return Distances(
+        float(np.average(near, weights=areas)),
+        _added_path_mm(our_outlines, their_outlines, lattice, path_tolerance_mm),
+        float(np.average(pooled, weights=areas)),
+        float(np.average(pooled**2, weights=areas) ** 0.5),
+        float(pooled.max()),
+        max(_percentile_95(directed[0], ours.sizes), _percentile_95(directed[1], theirs.sizes)),
+        _percentile_95(pooled, areas),
+        *(_reach_mm(theirs, lattice) - _reach_mm(ours, lattice)).tolist(),
+    )
+
+
+def _nearest_mm(
+    origins: Elements, targets: Elements, steps_mm: np.ndarray, at_most_mm: float = np.inf
+) -> np.ndarray:
+    # Good contours share much of their surface, and what is shared needs no search.
+    wanted, known = (each.corners @ [2**40, 2**20, 1] for each in (origins, targets))
+    apart = known.take(np.searchsorted(known, wanted), mode="clip") != wanted
+    tree = cKDTree(targets.corners @ steps_mm, 32, balanced_tree=False, compact_nodes=False)
+    nearest = np.zeros(len(wanted))
+    nearest[apart], _ = tree.query(
+        origins.corners[apart] @ steps_mm,
+        distance_upper_bound=at_most_mm,
+        workers=-1 if apart.sum() > THREADS_FROM else 1,
+    )
+    return nearest
+
+
+def _added_path_mm(
+    reference: Elements, test: Elements, lattice: Grid, tolerance_mm: float
+) -> float:
+    steps = np.array([lattice.normal * OTHER_SLICE_MM, *lattice.steps_mm[1:]])
+    nearest = _nearest_mm(reference, test, steps, tolerance_mm + SAME_POSITION_MM)
+    return float(reference.sizes[np.isinf(nearest)].sum())
+
+
+def _percentile_95(distances_mm: np.ndarray, areas_mm2: np.ndarray) -> float:
+    """The least distance that 95% of the area lies within."""
+    order = np.argsort(distances_mm)
+    covered = areas_mm2[order].cumsum()
+    return float(distances_mm[order[np.searchsorted(covered, (0.95 - 1e-9) * covered[-1])]])
+
+
+def _reach_mm(surface: Elements, lattice: Grid) -> np.ndarray:
+    """How far it goes to the right, left, anterior, posterior, inferior and superior."""
+    points = lattice.steps_mm.T @ surface.corners.T
+    return np.column_stack([-points.min(axis=1), points.max(axis=1)]).ravel()

@@ -1,0 +1,101 @@
+"""Dose limits such as "V50Gy < 50%", and whether a value meets one."""
+
+import math
+import operator
+import re
+from dataclasses import dataclass
+from enum import StrEnum
+from pathlib import Path
+
+from ..core.errors import InputError, printable
+from ..core.settings_file import lists_of_text, read_toml
+from .dose_metrics import NUMBER, Metric, compact, number_in
+from .dvh import SAME_DOSE
+
+EXAMPLE_LIMITS = Path(__file__).with_name("dose_limits.toml")
+RELATIONS = {"<=": operator.le, ">=": operator.ge, "<": operator.lt, ">": operator.gt}
+RELATION = re.compile("(<=|>=|<|>)")
+BOUND = re.compile(rf"({NUMBER})(%|cc|c?gy)?")
+
+
+class Verdict(StrEnum):
+    PASS = "pass"
+    FAIL = "fail"
+    INCOMPLETE = "incomplete"
+    """Part of the structure has no dose, so its value proves nothing."""
+    UNDEFINED = "undefined"
+
+
+@dataclass(frozen=True)
+class Limit:
+    text: str
+    metric: Metric
+    relation: str
+    bound: float
+
+    @classmethod
+    def written(cls, text: str) -> "Limit":
+        parts = RELATION.split(text.replace("≤", "<=").replace("≥", ">="))
+        if len(parts) != 3 or not (bound := BOUND.fullmatch(compact(parts[2]))):
+            raise InputError(f"'{printable(text)}' is not a limit. Write it like 'V50Gy < 50%'.")
+        metric, unit = Metric.named(parts[0]), (bound[2] or "").replace("cgy", "gy")
+        if unit != metric.unit.casefold():
+            if not unit or not metric.unit or "[" in metric.name or not _has_unit(metric, unit):
+                raise InputError(f"The unit of '{text}' is missing or does not fit. Correct it.")
+            metric = Metric.named(f"{metric.name}[{unit}]")
+        value = number_in(bound[1], text) / (100 if bound[2] == "cgy" else 1)
+        return cls(printable(text), metric, parts[1], value)
+
+    def verdict(self, value: float | None, complete: bool) -> Verdict:
+        if value is None:
+            return Verdict.UNDEFINED
+        if not complete:
+            return Verdict.INCOMPLETE
+        value = self.bound if math.isclose(value, self.bound, rel_tol=SAME_DOSE) else value
+        return Verdict.PASS if RELATIONS[self.relation](value, self.bound) else Verdict.FAIL
+
+
+def _has_unit(metric: Metric, unit: str) -> bool:
+    return unit == ("cc" if metric.kind == "v" else "%")
+
+
+@dataclass(frozen=True)
+class DoseLimits:
+    by_organ: dict[str, list[Limit]]
+    note: str = ""
+    fraction_gy: tuple[float, float] | None = None
+
+    def about_fraction_size(self, planned_gy: float | None) -> list[str]:
+        if not planned_gy or not self.fraction_gy:
+            return []
+        lowest, highest = self.fraction_gy
+        if lowest <= round(planned_gy, 2) <= highest:
+            return []
+        return [
+            f"The plan gives {planned_gy:.2f} Gy a fraction, but the dose limits are meant for "
+            f"{lowest:g} to {highest:g} Gy."
+        ]
+
+
+def read_limits(path: Path = EXAMPLE_LIMITS) -> DoseLimits:
+    content = read_toml(path)
+    for key in sorted(content.keys() - {"note", "fraction_gy", "limits"}):
+        raise InputError(f"{path} has the unknown entry '{key}'. Put limits under [limits].")
+    sizes = content.get("fraction_gy")
+    match sizes:
+        case [int() | float(), int() | float()] if 0 < sizes[0] <= sizes[1] < math.inf:
+            sizes = tuple(sizes)
+        case None:
+            pass
+        case _:
+            raise InputError(f"{path}: fraction_gy must be two numbers, like [1.8, 2.0].")
+    written = lists_of_text(content.get("limits", {}), path)
+    try:
+        limits = {
+            printable(organ): list(map(Limit.written, each)) for organ, each in written.items()
+        }
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from error
+    if not any(limits.values()):
+        raise InputError(f"{path} holds no limit. Put them under [limits].")
+    return DoseLimits(limits, printable(str(content.get("note", ""))), sizes)

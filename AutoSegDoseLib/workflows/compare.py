@@ -1,0 +1,185 @@
+"""`compare`: two structure sets in; the geometric metrics of each pair out."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, fields, replace
+from pathlib import Path
+
+from ..core.errors import InputError, refuse_outside
+from ..core.grid import Box, Grid
+from ..core.names import Names
+from ..core.progress import Progress, silent
+from ..core.status import Status
+from ..core.structure import Structure, StructureSet, distinct_names, own_grid
+from ..io.csv_file import write_csv
+from ..io.output_folder import results_in
+from ..metrics.distances import Distances
+from ..metrics.geometry import Comparison, Scoring, compare_structures
+from ..metrics.overlap import Overlap, centre_mm
+from ..report.tables import compare_tables
+from .inputs import read_drawn
+from .record import Record, plain, stamped, store
+
+TABLE, PAGE, RECORD = "compare.csv", "compare.html", "compare.json"
+METRICS = [each.name for figures in (Overlap, Distances) for each in fields(figures)]
+
+
+@dataclass(frozen=True)
+class CompareOptions:
+    pairs: Sequence[str] = ()
+    """Each "REFERENCE=TEST". Without any, every reference structure is paired by its name."""
+    surface_tolerance_mm: float = Scoring.surface_tolerance_mm
+    path_tolerance_mm: float = Scoring.path_tolerance_mm
+    crop_around: str | None = None
+    crop_mm: float = 128.0
+    reference_slices: Sequence[str] = ()
+    aliases: Path | None = None
+
+
+def compare(
+    reference_path: Path,
+    test_path: Path,
+    ct_path: Path | None = None,
+    output: Path | None = None,
+    options: CompareOptions | None = None,
+    ignore_frame: bool = False,
+    progress: Progress = silent,
+) -> Record:
+    drawn = read_drawn([reference_path, test_path], ct_path, ignore_frame)
+    reference, test = drawn.sets
+    record = compare_sets(reference, test, drawn.ct.grid if drawn.ct else None, options, progress)
+    record["warnings"] = drawn.warnings + record["warnings"]
+    if output:
+        from ..report.page import write_page
+
+        with results_in(output, [TABLE, PAGE, RECORD]) as folder:
+            write_comparison_csv(folder / TABLE, record)
+            write_page(folder / PAGE, "Contour comparison", compare_tables(record), record)
+            store(record, folder / RECORD)
+    return record
+
+
+def compare_sets(
+    reference: StructureSet,
+    test: StructureSet,
+    ct_grid: Grid | None = None,
+    options: CompareOptions | None = None,
+    progress: Progress = silent,
+) -> Record:
+    options = options or CompareOptions()
+    names = Names(options.aliases)
+    image = ct_grid or _finer(reference.grid, test.grid)
+    crop = _crop(reference, image, options, names)
+    scoring = Scoring(options.surface_tolerance_mm, options.path_tolerance_mm, crop)
+    limited = [names.choose(name, reference.names) for name in options.reference_slices]
+    pairs = _pairs(reference.names, test.names, options.pairs, names)
+    organs: Record = {}
+    for key, (ours, theirs) in zip(distinct_names([p[0] for p in pairs]), pairs, strict=True):
+        progress(len(organs) / len(pairs), f"Comparing {ours}")
+        settings = replace(scoring, reference_slices_only=ours in limited)
+        result = compare_structures(reference.get(ours), test.get(theirs), image, settings)
+        if ours not in reference.names:
+            result = _absent(result, f"The reference holds no '{ours}'", reference)
+        elif theirs not in test.names and options.pairs:
+            result = _absent(result, f"The test holds no '{theirs}'", test)
+        elif theirs is None and result.status is not Status.SKIPPED:
+            result = replace(result, status=Status.ABSENT, warnings=[])
+        organs[key] = _entry(result, theirs if theirs in test.names else None)
+    paired = {theirs for _, theirs in pairs}
+    return stamped(
+        {
+            "organs": organs,
+            "unpaired_test": [name for name in test.names if name not in paired],
+            "warnings": [],
+            "settings": {
+                "grid": "CT"
+                if ct_grid
+                else "mask image"
+                if image
+                else "contour planes, 1 mm pixels",
+                "voxel_mm": image and plain(image.upright().spacing_mm[::-1]),
+                "surface_tolerance_mm": scoring.surface_tolerance_mm,
+                "path_tolerance_mm": scoring.path_tolerance_mm,
+                "crop_around": crop and names.choose(str(options.crop_around), reference.names),
+                "crop_mm": crop and options.crop_mm,
+                "reference_slices": limited,
+                "pairing": "given" if options.pairs else "by name",
+            },
+        }
+    )
+
+
+def write_comparison_csv(path: Path, record: Record) -> None:
+    columns = ["test", "status", *METRICS, "outside_percent"]
+    settings = {**record["settings"], "version": record["version"]}
+    stated = [" ".join(map(str, v)) if isinstance(v, list) else v for v in settings.values()]
+    rows = [[name, *map(organ.get, columns), *stated] for name, organ in record["organs"].items()]
+    write_csv(path, ["reference", *columns, *settings], rows)
+
+
+def _finer(*grids: Grid | None) -> Grid | None:
+    """The same one whichever set is the reference."""
+    upright = (grid.upright() for grid in grids if grid)
+    return min(
+        upright,
+        key=lambda g: (round(g.voxel_cc, 9), [-n for n in g.shape], g.affine.round(3).tolist()),
+        default=None,
+    )
+
+
+def _crop(
+    reference: StructureSet, image: Grid | None, options: CompareOptions, names: Names
+) -> Box | None:
+    if options.crop_around is None:
+        return None
+    refuse_outside("The crop's size", options.crop_mm, 1, 3000, "mm")
+    middle: Structure = reference[names.choose(options.crop_around, reference.names)]
+    mask = middle.mask((image or own_grid([middle])).extended_to(middle.hull_mm))
+    if not mask.voxels.size:
+        raise InputError(f"{middle.name} holds no voxel. Crop around another structure.")
+    return Box.around(centre_mm(mask)).grown(options.crop_mm / 2)
+
+
+def _pairs(
+    references: list[str], tests: list[str], given: Sequence[str], names: Names
+) -> list[tuple[str, str | None]]:
+    """A given name that matches nothing stays as it was typed."""
+    if given:
+        return list(dict.fromkeys(_pair(text, references, tests, names) for text in given))
+    try:
+        pairs = [(name, names.find(name, tests)) for name in references]
+    except InputError as error:
+        raise InputError(f"{error} Use --pair REFERENCE=TEST.") from error
+    if not any(theirs for _, theirs in pairs) and tests:
+        raise InputError(
+            f"No name of the reference ({', '.join(references)}) matches one of the test "
+            f"({', '.join(tests)}). Use --pair REFERENCE=TEST."
+        )
+    return pairs
+
+
+def _pair(text: str, references: list[str], tests: list[str], names: Names) -> tuple[str, str]:
+    # A name may hold "=" itself, so every one of them is tried as the divider.
+    splits = [(text[:n].strip(), text[n + 1 :].strip()) for n, c in enumerate(text) if c == "="]
+    ours, theirs = max(
+        splits or [(text.strip(), text.strip())],
+        key=lambda split: (split[0] in references) + (split[1] in tests),
+    )
+    if not ours or not theirs:
+        raise InputError(f"--pair '{text}' lacks a name. Write it as REFERENCE=TEST.")
+    return names.find(ours, references) or ours, names.find(theirs, tests) or theirs
+
+
+def _absent(result: Comparison, finding: str, searched: StructureSet) -> Comparison:
+    warning = f"{finding}, only: {', '.join(searched.names)}."
+    return replace(result, status=Status.ABSENT, warnings=[warning])
+
+
+def _entry(result: Comparison, test_name: str | None) -> Record:
+    figures = {**(plain(result.overlap) or {}), **(plain(result.distances) or {})}
+    return {
+        "status": result.status,
+        "test": test_name,
+        **{name: figures.get(name) for name in METRICS},
+        "outside_percent": plain(result.outside_percent),
+        "warnings": result.warnings,
+    }

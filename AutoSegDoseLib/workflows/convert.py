@@ -1,0 +1,175 @@
+"""`convert`: structures or a dose, from any format that is read to any that is written."""
+
+from pathlib import Path
+
+from ..core.errors import InputError, OutputError
+from ..core.grid import Grid, refuse_oversized
+from ..core.progress import Progress, silent
+from ..core.status import Status
+from ..core.structure import Structure, own_grid
+from ..io.ct import Ct, open_ct
+from ..io.dicom_files import Kind, by_kind, files_in, kind_of
+from ..io.dose import choose_doses, read_dose
+from ..io.files import require
+from ..io.frames import check_frames
+from ..io.image import is_image_file, write_image
+from ..io.read_masks import holds_masks
+from ..io.write_masks import mask_file_names, write_label_map, write_segmentation
+from ..io.write_rtdose import rewrite_rtdose, write_rtdose
+from ..io.write_rtstruct import write_rtstruct
+from .inputs import read_drawn
+from .record import Record, plain, stamped
+
+STRUCTURES, DOSE = "structures", "dose"
+DICOM, SEGMENTATION, IMAGE, FOLDER = "DICOM", "segmentation", "image", "folder"
+ENDINGS = {
+    ".dcm": DICOM,
+    ".seg.nrrd": SEGMENTATION,
+    ".nrrd": IMAGE,
+    ".nii": IMAGE,
+    ".nii.gz": IMAGE,
+}
+
+
+def convert(
+    source: Path,
+    output: Path,
+    ct_path: Path | None = None,
+    content: str | None = None,
+    overwrite: bool = False,
+    ignore_frame: bool = False,
+    gy_per_unit: float | None = None,
+    progress: Progress = silent,
+) -> Record:
+    """`content` is "structures" or "dose", where the files leave that open."""
+    target = _Target(output, overwrite, [each for each in (require(source), ct_path) if each])
+    content = content or (DOSE if gy_per_unit else _content_of(source, target.form))
+    if content == STRUCTURES:
+        record = _structures(source, target, ct_path, ignore_frame, progress)
+    elif content == DOSE:
+        record = _dose(source, target, ct_path, ignore_frame, gy_per_unit)
+    else:
+        raise InputError(f"--as takes '{STRUCTURES}' or '{DOSE}', not '{content}'.")
+    return stamped({"content": content, **record, "files": list(map(str, target.claimed))})
+
+
+class _Target:
+    def __init__(self, path: Path, overwrite: bool, inputs: list[Path]) -> None:
+        self.path, self._overwrite, self._inputs = path, overwrite, inputs
+        self.claimed: list[Path] = []
+        forms = (form for ending, form in ENDINGS.items() if path.name.lower().endswith(ending))
+        self.form = FOLDER if path.is_dir() else next(forms, FOLDER)
+        if self.form == FOLDER and path.suffix[1:].isalpha() and not path.is_dir():
+            raise OutputError(
+                f"{path} names no format that is written. End it with {', '.join(ENDINGS)}, or "
+                "give a folder for one mask a file."
+            )
+
+    def claim(self, *paths: Path) -> None:
+        for path in filter(Path.exists, paths):
+            for given in self._inputs:
+                if given.exists() and (
+                    path.samefile(given) or given.resolve() in path.resolve().parents
+                ):
+                    raise OutputError(f"{path} exists among the inputs. Choose another name.")
+            if not self._overwrite:
+                raise OutputError(f"{path} exists. Choose another name, or give --overwrite.")
+        self.claimed += paths
+
+
+def _content_of(source: Path, form: str) -> str:
+    if form in (SEGMENTATION, FOLDER):
+        return STRUCTURES
+    if is_image_file(source):
+        return STRUCTURES if holds_masks(source) else DOSE
+    if source.is_file():
+        return DOSE if kind_of(source) == Kind.DOSE else STRUCTURES
+    kinds = by_kind(files_in(source))
+    if kinds[Kind.DOSE] and kinds[Kind.STRUCTURES]:
+        raise InputError(
+            f"{source} holds structures and a dose. Give --as structures or --as dose."
+        )
+    return DOSE if kinds[Kind.DOSE] else STRUCTURES
+
+
+def _structures(
+    source: Path, target: _Target, ct_path: Path | None, ignore_frame: bool, progress: Progress
+) -> Record:
+    drawn = read_drawn([source], ct_path, ignore_frame)
+    (read,), ct = drawn.sets, drawn.ct
+    if not read.structures:
+        raise InputError(f"{source} holds no ROI that encloses a volume. Give another set.")
+    grid = ct.grid if ct else read.grid or own_grid(read.structures)
+    refuse_oversized(grid.shape, f"The grid for {source}")
+    outside = {each.name: each.share_outside(grid) for each in read.structures}
+    if min(outside.values()) == 1:
+        raise InputError(
+            f"All of {source} lies outside {ct_path}. Give the CT that it was drawn on."
+        )
+    warnings = drawn.warnings + _write_structures(target, read.structures, grid, ct, progress)
+    if not ct and not read.grid:
+        warnings.append("Without --ct, the masks lie on the contours' planes, in 1 mm pixels.")
+    rois: Record = {}
+    for each in read.structures:
+        share = round(outside[each.name], 3)
+        status = Status.INCOMPLETE if share else Status.OK
+        rois[each.name] = {"status": status, "volume_cc": plain(each.volume_cc)}
+        if share:
+            warnings.append(f"{share:.1%} of {each.name} lies outside the image.")
+    for name, reason in read.left_out.items():
+        rois[name] = {"status": Status.SKIPPED, "volume_cc": None}
+        warnings.append(f"{name} is left out: {reason}.")
+    return {"structures": rois, "warnings": warnings}
+
+
+def _write_structures(
+    target: _Target, structures: list[Structure], grid: Grid, ct: Ct | None, progress: Progress
+) -> list[str]:
+    progress(0.3, "Writing the structures")
+    if target.form == FOLDER:
+        return _write_folder(target, structures, grid, progress)
+    target.claim(target.path)
+    if target.form == IMAGE:
+        return write_label_map(target.path, structures, grid)
+    if target.form == SEGMENTATION:
+        return write_segmentation(target.path, structures, grid)
+    if not ct or not ct.series:
+        raise InputError("An RTSTRUCT refers to the slices of a DICOM CT. Give that with --ct.")
+    return write_rtstruct(target.path, structures, ct.series)
+
+
+def _write_folder(
+    target: _Target, structures: list[Structure], grid: Grid, progress: Progress
+) -> list[str]:
+    paths = [target.path / name for name in mask_file_names(structures)]
+    for stranger in set(filter(is_image_file, target.path.glob("[!.]*"))) - set(paths):
+        raise OutputError(f"{stranger} would be read as one of these masks. Choose another folder.")
+    target.claim(*paths)
+    warnings = []
+    for index, (path, structure) in enumerate(zip(paths, structures, strict=True)):
+        progress(0.3 + 0.7 * index / len(paths), "Writing the masks")
+        warnings += write_label_map(path, [structure], grid)
+    return warnings
+
+
+def _dose(
+    source: Path, target: _Target, ct_path: Path | None, ignore_frame: bool, unit: float | None
+) -> Record:
+    if target.form not in (DICOM, IMAGE):
+        raise OutputError(f"{target.path} cannot hold a dose. End it with .dcm, .nrrd or .nii.gz.")
+    target.claim(target.path)
+    dose = read_dose(source, unit)
+    ct = open_ct(ct_path, [dose.frame_uid or ""]) if ct_path else None
+    frames = {str(source): dose.frame_uid, f"the CT {ct_path}": ct.frame_uid if ct else None}
+    warnings = dose.warnings + check_frames(frames, ignore_frame)
+    parts = [] if is_image_file(source) else choose_doses(source)[0]
+    if target.form == IMAGE:
+        write_image(target.path, dose.volume.voxels, dose.volume.grid)
+    elif not parts or not rewrite_rtdose(target.path, dose.volume, parts):
+        patient = ct.series.header if ct and ct.series else parts[0].header if parts else None
+        plan_path = target.path.with_name(f"{target.path.stem}-plan.dcm")
+        target.claim(plan_path)
+        write_rtdose(target.path, dose.volume, patient, plan_path)
+        if patient is None:
+            warnings.append("Without a DICOM --ct, the dose belongs to no patient and no CT.")
+    return {"max_gy": plain(dose.volume.voxels.max()), "warnings": warnings}

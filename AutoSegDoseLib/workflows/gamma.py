@@ -1,0 +1,149 @@
+"""`gamma`: two doses in; pass rates, the map, a histogram and a picture out."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from ..core.errors import InputError
+from ..core.names import Names
+from ..core.progress import Progress, silent
+from ..core.status import COMPLETE_WITHIN, Status
+from ..core.structure import StructureSet
+from ..core.volume import Volume
+from ..io.csv_file import write_csv
+from ..io.dose import read_dose
+from ..io.frames import check_frames
+from ..io.image import write_image
+from ..io.output_folder import results_in
+from ..metrics.gamma import Criteria, Gamma
+from ..metrics.gamma import gamma as gamma_of
+from ..metrics.gamma_search import ACCURACY
+from .cross_check import cross_check
+from .inputs import read_drawn
+from .record import Record, plain, stamped, store
+
+MAP, HISTOGRAM, PICTURE, RECORD = "gamma.nrrd", "gamma-histogram.csv", "gamma.png", "gamma.json"
+UNLIKE_RATIO = 1.8
+"""Maxima this far apart suggest a fraction against a course, or cGy against Gy."""
+
+
+@dataclass(frozen=True)
+class Regions:
+    """Structures to give pass rates for. With `rois`, only those hold gamma points."""
+
+    path: Path
+    rois: Sequence[str] = ()
+    aliases: Path | None = None
+
+
+@dataclass(frozen=True)
+class GammaRun:
+    record: Record
+    gamma: Gamma
+
+
+def gamma(
+    reference_path: Path,
+    test_path: Path,
+    output: Path | None = None,
+    criteria: Criteria | None = None,
+    regions: Regions | None = None,
+    with_pymedphys: bool = False,
+    ignore_frame: bool = False,
+    gy_per_unit: float | None = None,
+    progress: Progress = silent,
+) -> GammaRun:
+    reference, test = (read_dose(path, gy_per_unit) for path in (reference_path, test_path))
+    frames = {str(reference_path): reference.frame_uid, str(test_path): test.frame_uid}
+    drawn, rois = StructureSet([]), []
+    if regions:
+        read = read_drawn([regions.path], None, ignore_frame, frames)
+        drawn, warnings, names = read.sets[0], read.warnings, Names(regions.aliases)
+        rois = list(dict.fromkeys(names.choose(asked, drawn.names) for asked in regions.rois))
+    else:
+        warnings = check_frames(frames, ignore_frame)
+    result = gamma_of(
+        reference.volume, test.volume, criteria, _mask(drawn, rois, reference.volume), progress
+    )
+    warnings += [f"Reference: {warning}" for warning in reference.warnings]
+    warnings += [f"Test: {warning}" for warning in test.warnings]
+    record = stamped(
+        {
+            "status": Status.INCOMPLETE if result.outside_points else Status.OK,
+            **plain(result.tally),
+            "outside_points": result.outside_points,
+            "structures": {
+                name: _in_structure(result, drawn, name) for name in rois or drawn.names
+            },
+            "warnings": warnings + _doubts(result, reference.volume, test.volume),
+            "settings": _settings(result) | {"rois": rois, "gy_per_unit": gy_per_unit},
+        }
+    )
+    if with_pymedphys:
+        progress(0, "Running pymedphys, which can take minutes")
+        record["cross_check"] = plain(cross_check(reference.volume, test.volume, result))
+    if output:
+        _write(output, result, reference.volume, test.volume, record)
+    return GammaRun(record, result)
+
+
+def _mask(drawn: StructureSet, rois: list[str], reference: Volume) -> np.ndarray | None:
+    mask = np.zeros(reference.grid.shape, bool) if rois else None
+    for name in rois:
+        part = drawn[name].mask(reference.grid)
+        if mask is None or not part.voxels.size:
+            raise InputError(f"{name} holds no voxel of the reference dose. Choose another ROI.")
+        mask[reference.grid.window_of(part.grid)] |= part.voxels
+    return mask
+
+
+def _in_structure(result: Gamma, drawn: StructureSet, name: str) -> Record:
+    structure = drawn.get(name)
+    if structure is None:
+        return {"status": Status.SKIPPED, "points": 0, "pass_percent": None, "mean_gamma": None}
+    # A plane is meant to cut its structures.
+    cut = (
+        min(result.map.grid.shape) > 1
+        and structure.share_outside(result.map.grid) > COMPLETE_WITHIN
+    )
+    return {"status": Status.INCOMPLETE if cut else Status.OK, **plain(result.tally_in(structure))}
+
+
+def _settings(result: Gamma) -> Record:
+    criteria = result.criteria
+    return plain(criteria) | {
+        "base": "prescription" if criteria.prescription_gy else "reference maximum",
+        "base_gy": plain(result.base_gy),
+        "cutoff_gy": plain(result.base_gy * criteria.cutoff_percent / 100),
+        "accuracy": ACCURACY,
+    }
+
+
+def _doubts(result: Gamma, reference: Volume, test: Volume) -> list[str]:
+    doubts = []
+    if result.outside_points:
+        doubts.append(
+            f"{result.outside_points} of {result.tally.points} points lie outside the test dose. "
+            "They fail unless its edge matches them."
+        )
+    highest = [float(dose.voxels.max()) for dose in (reference, test)]
+    if max(highest) > UNLIKE_RATIO * min(highest):
+        doubts.append(
+            f"The reference reaches {highest[0]:.4g} Gy and the test {highest[1]:.4g} Gy. "
+            "Neither is rescaled."
+        )
+    return doubts
+
+
+def _write(output: Path, result: Gamma, reference: Volume, test: Volume, record: Record) -> None:
+    from ..report.gamma_picture import draw_gamma
+
+    with results_in(output, [MAP, HISTOGRAM, PICTURE, RECORD]) as folder:
+        write_image(folder / MAP, result.map.voxels, result.map.grid)
+        edges, counts = result.histogram()
+        rows = zip(plain(edges[:-1]), plain(edges[1:]), counts.tolist(), strict=True)
+        write_csv(folder / HISTOGRAM, ["gamma_above", "gamma_up_to", "points"], rows)
+        draw_gamma(folder / PICTURE, result, reference, test, record)
+        store(record, folder / RECORD)
