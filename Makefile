@@ -4,6 +4,7 @@ DATA ?= $(or $(AUTOSEGDOSE_TEST_DATA),../shared/data)
 BIN := $(VENV)/bin
 PIP := $(BIN)/python -m pip install --quiet
 INSTALLED := $(VENV)/installed
+BENCHMARKS ?= contour files geometry dvh gamma
 TORCH := torch==2.13.0
 
 .PHONY: demo test lint validate benchmark weights
@@ -21,12 +22,19 @@ lint: $(INSTALLED)
 	$(BIN)/lint-imports
 
 validate: $(INSTALLED)
+	$(PIP) --editable ".[crosscheck]"
 	$(BIN)/pytest -m validation -s
 
-# Its plain U-Net needs none of the packages that it asks for, and torchvision would replace torch.
-benchmark: $(INSTALLED)
+# The plain U-Net needs none of the packages that it asks for, and torchvision would replace torch.
+benchmark: $(INSTALLED) build/peers
 	$(PIP) --no-deps dynamic-network-architectures==0.3.1
-	PYTHONPATH=Testing $(BIN)/python Testing/benchmarks/contour_speed.py
+	$(PIP) --editable ".[crosscheck]" surface-distance==0.1
+	for name in $(BENCHMARKS); do \
+	  PYTHONPATH=Testing $(BIN)/python Testing/benchmarks/$${name}_speed.py || exit; done
+
+build/peers:
+	$(PYTHON) -m venv $@
+	$@/bin/pip install --quiet rt-utils==1.2.7 dicompyler-core==0.5.6 pydicom==2.4.5 scikit-image
 
 weights: $(INSTALLED)
 	$(BIN)/python Resources/training/rebuild_starter.py "$(DATA)/train"

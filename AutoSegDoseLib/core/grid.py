@@ -62,8 +62,6 @@ class Grid:
         affine = np.array(self.affine, dtype=float)
         if not np.isfinite(affine).all() or abs(np.linalg.det(affine[:3, :3])) < 1e-9:
             raise ValueError("the voxels have no size or no position")
-        if abs(affine).max() > MAX_REACH_MM:
-            raise ValueError("the voxels' size or position is absurd")
         affine.setflags(write=False)
         object.__setattr__(self, "affine", affine)
         object.__setattr__(self, "shape", tuple(int(count) for count in self.shape))
@@ -179,6 +177,13 @@ class Grid:
         """The inverse of `crop`. The block may reach past this grid, but must share its lattice."""
         first = np.rint(self.to_index(block.origin_mm)).astype(int).tolist()
         return tuple(slice(a, a + n) for a, n in zip(first, block.shape, strict=True))
+
+
+def within_reach(grid: Grid) -> Grid:
+    """For a grid that a file states. The reader turns the error into a refusal."""
+    if abs(grid.corners_mm).max() > MAX_REACH_MM:
+        raise ValueError("the voxels' size or position is absurd")
+    return grid
 
 
 def refuse_oversized(shape: tuple[int, ...], source: object) -> None:

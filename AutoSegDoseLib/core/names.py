@@ -55,7 +55,9 @@ class Names:
         organ = self.standard(wanted)
         meaning = organ.standard if organ else None
         spelled = [name for name in names if _words(name) == _words(wanted) != []]
-        matches = [(n, m) for n in names for m in self._matches(n) if m.standard == meaning]
+        # PTV1 may be the PTV, but it is not PTV2.
+        fitting = [name for name in names if len({_number(name), _number(wanted)} - {""}) < 2]
+        matches = [(n, m) for n in fitting for m in self._matches(n) if m.standard == meaning]
         for candidates in (
             [wanted] if wanted in names else [],
             spelled,
@@ -115,6 +117,10 @@ def _words(name: str) -> list[str]:
     letters = unicodedata.normalize("NFKD", name)
     plain = "".join(letter for letter in letters if not unicodedata.combining(letter))
     return WORD.findall(CAPITAL_INSIDE.sub(" ", plain).casefold())
+
+
+def _number(name: str) -> str:
+    return " ".join(word for word in _words(name) if word.isdecimal())
 
 
 def _joined(name: str) -> str:

@@ -62,7 +62,8 @@ def open_ct(path: Path, preferred: Collection[str] = ()) -> Ct:
 
     `preferred` holds UIDs that choose among several series.
     """
-    if is_image_file(require(path)):
+    path = require(path)
+    if is_image_file(path):
         ct = Ct(path, read_image_grid(path), None)
     else:
         series = find_ct_series(path, preferred)

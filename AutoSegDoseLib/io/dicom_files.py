@@ -82,13 +82,15 @@ def kind_of(path: Path) -> str | None:
     """A `Kind`, the name of any other DICOM class, or None if the file is not DICOM."""
     with reading(path), path.open("rb") as file:
         start = file.read(132)
+        if len(start) < 132 and path.suffix.lower() == ".dcm":
+            raise EOFError("it is cut short")
         if not start.endswith(b"DICM") and not start.startswith(BARE_STARTS):
             return None
         file.seek(0)
         opening = read_partial(file, lambda tag, *_: tag > SOP_CLASS_TAG, force=True)
         stated = [opening.get("SOPClassUID"), opening.file_meta.get("MediaStorageSOPClassUID")]
         classes = [each for each in stated if isinstance(each, uid.UID) and each]
-        if not classes and start.endswith(b"DICM"):
+        if start.endswith(b"DICM") and not (classes and (len(opening) or file.read(1))):
             raise EOFError("it does not say what it holds")
         known: list[str] = [KINDS[each] for each in classes if each in KINDS]
         return next(iter(known or [printable(each.name) for each in classes]), None)

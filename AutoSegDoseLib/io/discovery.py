@@ -77,8 +77,8 @@ class Inventory:
 
 def discover(path: Path, progress: Progress = silent) -> Inventory:
     """Of a folder at any depth, or of one file. A CT slice stands for the slices beside it."""
-    found = Inventory()
-    if require(path).is_dir():
+    found, path = Inventory(), require(path)
+    if path.is_dir():
         files = files_in(path)
     else:
         files = files_beside(path) if kind_of(path) == Kind.CT else [path]

@@ -16,7 +16,7 @@ from .read_rtplan import read_rtplan
 GY_PER_UNIT = {"GY": 1.0, "CGY": 0.01}
 MAX_UNLABELLED_GY = 500
 """An image file has no unit. Above this, its values are more likely cGy than Gy."""
-MAX_GY = 1e6
+MAX_GY, MAX_STORED = 1e6, 1e12
 ROUNDING_BELOW_ZERO = 0.01
 WHOLE_COURSE = ("PLAN", "MULTI_PLAN")
 
@@ -28,10 +28,11 @@ def read_dose(path: Path, gy_per_unit: float | None = None) -> Dose:
     """
     if gy_per_unit is not None and not 0 < gy_per_unit <= MAX_GY:
         raise InputError(f"--gy-per-unit must be a number above 0, not {gy_per_unit:g}.")
-    if is_image_file(require(path)):
+    path = require(path)
+    if is_image_file(path):
         image = read_image(path)
-        if gy_per_unit is None and MAX_UNLABELLED_GY < image.voxels.max() < np.inf:
-            _check_values(path, image.voxels)
+        _check_values(path, image.voxels, MAX_STORED)
+        if gy_per_unit is None and image.voxels.max() > MAX_UNLABELLED_GY:
             raise _no_unit(path, "is too high to be in Gy", image.voxels)
         values = (image.voxels * (gy_per_unit or 1.0)).astype(np.float32)
         return Dose(Volume(_check_values(path, values), image.grid))
@@ -64,6 +65,7 @@ def find_plan(dose_path: Path, uid: str | None) -> Plan | None:
     """The plan that a dose refers to, if it lies in the dose's folder."""
     if uid is None:
         return None
+    dose_path = require(dose_path)
     for path in files_in(dose_path) if dose_path.is_dir() else files_beside(dose_path):
         try:
             if kind_of(path) == Kind.PLAN and (plan := read_rtplan(path)).uid == uid:
@@ -130,9 +132,9 @@ def _no_unit(path: Path, finding: str, values: np.ndarray) -> InputError:
     )
 
 
-def _check_values(path: Path, values: np.ndarray) -> np.ndarray:
+def _check_values(path: Path, values: np.ndarray, most: float = MAX_GY) -> np.ndarray:
     lowest, highest = float(values.min()), float(values.max())
-    if not abs(lowest) <= MAX_GY or not abs(highest) <= MAX_GY:
+    if not abs(lowest) <= most or not abs(highest) <= most:
         raise InputError(
             f"{path} has values that are NaN or impossible as a dose. Export it again."
         )

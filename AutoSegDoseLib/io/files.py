@@ -9,9 +9,10 @@ from ..core.errors import InputError, OutputError
 
 
 def require(path: Path) -> Path:
+    """The input that a path stands for. A disc's DICOMDIR stands for its folder."""
     if not (path.is_file() or path.is_dir()):
         raise InputError(f"{path} does not exist. Check the path.")
-    return path
+    return path.parent if path.name.upper() == "DICOMDIR" and path.is_file() else path
 
 
 @contextmanager

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from ..core.errors import InputError, printable
-from ..core.grid import Grid, refuse_oversized
+from ..core.grid import Grid, refuse_oversized, within_reach
 from ..core.volume import Volume
 from .files import replacing
 
@@ -44,7 +44,9 @@ def is_nifti(path: Path) -> bool:
 
 def open_image(path: Path) -> ImageFile:
     with _reading(path):
-        return _open_nifti(path) if is_nifti(path) else _open_nrrd(path)
+        image = _open_nifti(path) if is_nifti(path) else _open_nrrd(path)
+        within_reach(image.grid)
+    return image
 
 
 def read_image(path: Path) -> Volume:

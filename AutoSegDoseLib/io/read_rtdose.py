@@ -7,7 +7,7 @@ import numpy as np
 from pydicom import FileDataset
 
 from ..core.errors import InputError
-from ..core.grid import Grid, refuse_oversized
+from ..core.grid import Grid, refuse_oversized, within_reach
 from .dicom_files import Kind, first_item, number, open_dicom, reading, text
 from .pixels import check_pixels, frame_count, stored_frame
 from .slice_stack import SAME_SLICE_MM, even_count, normal_of, on_even_grid, pixel_steps_mm
@@ -62,7 +62,7 @@ def open_rtdose(path: Path) -> RtDose:
         check_pixels(header)
         steps = pixel_steps_mm(header.ImageOrientationPatient, header.PixelSpacing)
         positions = _positions_mm(header, normal_of(steps))
-        grid = _grid(header, steps, positions)
+        grid = within_reach(_grid(header, steps, positions))
         refuse_oversized(grid.shape, path)
         plan = first_item(header, "ReferencedRTPlanSequence")
         return RtDose(

@@ -39,7 +39,8 @@ class StructureSource:
 
 def open_structures(path: Path) -> StructureSource:
     """An RTSTRUCT, a `.seg.nrrd`, a label map, or a folder with one RTSTRUCT or with masks."""
-    if is_image_file(require(path)):
+    path = require(path)
+    if is_image_file(path):
         return StructureSource(None, [path])
     if path.is_file():
         return StructureSource(open_rtstruct(path), [])

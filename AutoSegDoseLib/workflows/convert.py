@@ -42,7 +42,8 @@ def convert(
     progress: Progress = silent,
 ) -> Record:
     """`content` is "structures" or "dose", where the files leave that open."""
-    target = _Target(output, overwrite, [each for each in (require(source), ct_path) if each])
+    source = require(source)
+    target = _Target(output, overwrite, [each for each in (source, ct_path) if each])
     content = content or (DOSE if gy_per_unit else _content_of(source, target.form))
     if content == STRUCTURES:
         record = _structures(source, target, ct_path, ignore_frame, progress)

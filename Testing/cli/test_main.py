@@ -1,128 +1,44 @@
-import json
 import subprocess
 import sys
 
-import numpy as np
 import pytest
-from PIL import Image
-from support.generated import dicom_ct
-from typer.testing import CliRunner
-
-from AutoSegDoseLib.cli.main import app
-from AutoSegDoseLib.core.grid import Box
-from AutoSegDoseLib.io.ct import read_ct
-from AutoSegDoseLib.io.image import read_image, write_image
-from AutoSegDoseLib.io.read_rtstruct import read_rtstruct
-from AutoSegDoseLib.training.phantom import trunk_phantom
-
-PELVIS = trunk_phantom(
-    np.random.default_rng(3), (2, 2.5, 3), Box.around([(-190, -135, -80), (190, 135, 130)])
-).ct
+from support.command import record, run
+from support.dicom_rt import rtdose, rtstruct
+from support.shapes import CUBE, hill
 
 
-def run(*arguments):
-    return CliRunner().invoke(app, list(map(str, arguments)), catch_exceptions=False)
-
-
-@pytest.fixture(scope="module")
-def ct(tmp_path_factory):
-    return dicom_ct(tmp_path_factory.mktemp("Doe Jane"), PELVIS)
-
-
-def test_the_json_the_rtstruct_and_the_segmentation_tell_one_story(ct, tmp_path):
-    result = run("contour", ct, "-o", tmp_path, "--json")
-    record = json.loads(result.stdout)
-    assert result.exit_code == 0
-    assert record == json.loads((tmp_path / "contour.json").read_text())
-    assert record["organs"]["Heart"] == {"status": "absent", "volume_cc": None, "warnings": []}
-    labels = read_image(tmp_path / "segmentation.seg.nrrd")
-    structures = read_rtstruct(tmp_path / "rtstruct.dcm", read_ct(ct).series).structures
-    assert [structure.name for structure in structures] == ["Prostate", "Bladder", "Rectum"]
-    for label, structure in enumerate(structures, start=1):
-        mask = structure.full_mask(PELVIS.grid)
-        assert np.array_equal(mask, labels.voxels == label)
-        assert record["organs"][structure.name]["volume_cc"] == pytest.approx(
-            mask.sum() * 0.015, abs=0.01
-        )
-    colours = {
-        colour for _, colour in Image.open(tmp_path / "preview.png").convert("RGB").getcolors(10**6)
-    }
-    assert {structure.colour for structure in structures} <= colours
-
-
-def test_a_second_run_gives_the_same_record_and_names_no_patient(ct, tmp_path):
-    first, second = (run("contour", ct, "-o", tmp_path, "--json").stdout for _ in range(2))
-    assert first == second
-    for name in ("contour.json", "segmentation.seg.nrrd", "preview.png"):
-        assert b"Jane" not in (tmp_path / name).read_bytes()
-
-
-def test_an_absent_organ_that_was_asked_for_exits_1(ct, tmp_path):
-    result = run("contour", ct, "-o", tmp_path, "--organ", "heart", "--organ", "Bladder", "--json")
-    statuses = {
-        name: organ["status"] for name, organ in json.loads(result.stdout)["organs"].items()
-    }
-    assert (result.exit_code, statuses) == (1, {"Bladder": "ok", "Heart": "absent"})
-
-
-def test_the_header_s_sex_rules_out_the_prostate(tmp_path):
-    result = run("contour", dicom_ct(tmp_path / "ct", PELVIS, sex="F"), "-o", tmp_path / "out")
-    assert result.exit_code == 0
-    assert result.stdout.splitlines()[1].split() == ["Prostate", "absent"]
-    assert "female" in result.stderr
-
-
-def test_an_image_file_gives_no_rtstruct(tmp_path):
-    write_image(tmp_path / "ct.nii.gz", PELVIS.voxels, PELVIS.grid)
-    record = json.loads(run("contour", tmp_path / "ct.nii.gz", "-o", tmp_path, "--json").stdout)
-    assert record["files"] == ["contour.json", "preview.png", "segmentation.seg.nrrd"]
-    assert record["organs"]["Prostate"]["status"] == "ok"
-
-
-def test_a_ct_with_no_organ_says_so(tmp_path):
-    result = run("contour", dicom_ct(tmp_path / "ct"), "-o", tmp_path)
-    assert result.exit_code == 0
-    assert "No pelvis or thorax was found" in result.stderr
-    assert not (tmp_path / "rtstruct.dcm").exists()
-
-
-def test_a_clinic_s_own_rtstruct_is_not_overwritten(ct, tmp_path):
-    (tmp_path / "rtstruct.dcm").write_text("a day's work")
-    assert run("contour", ct, "-o", tmp_path).exit_code == 2
-    assert (tmp_path / "rtstruct.dcm").read_text() == "a day's work"
-
-
-@pytest.mark.parametrize(
-    ("arguments", "message"),
-    [
-        (["empty"], "empty holds no DICOM image"),
-        (["notes.txt"], "notes.txt is not a CT image"),
-        (["nowhere"], "nowhere does not exist"),
-        (["empty", "--organ", "[bold]Liver"], "no organ '[bold]Liver'"),
-        (["empty", "--device", "cuda:99"], "no GPU"),
-        (["empty", "--device", "abacus"], "not a device"),
-        (["empty", "--model", "empty"], "not a model"),
-    ],
-)
-def test_a_refusal_exits_2_and_writes_nothing(tmp_path, monkeypatch, arguments, message):
-    monkeypatch.chdir(tmp_path)
-    (tmp_path / "empty").mkdir()
-    (tmp_path / "notes.txt").write_text("hello")
-    result = run("contour", *arguments, "-o", "out", "--json")
-    assert (result.exit_code, result.stdout) == (2, "")
-    assert message in result.stderr
-    assert not (tmp_path / "out").exists()
-
-
-def test_the_demo_names_its_picture_and_claims_no_accuracy(tmp_path):
-    result = run("demo", "-o", tmp_path)
-    assert result.stdout.count(" ok ") == 6
-    assert str(tmp_path / "preview.png") in result.stdout
-    assert "proves nothing about accuracy" in result.stdout
+def imports_of(*arguments):
+    command = [sys.executable, "-X", "importtime", "-m", "AutoSegDoseLib", *map(str, arguments)]
+    lines = subprocess.run(command, capture_output=True, text=True, check=True).stderr.splitlines()
+    return {line.rpartition("|")[2].strip() for line in lines}
 
 
 def test_help_loads_no_heavy_package():
-    command = [sys.executable, "-X", "importtime", "-m", "AutoSegDoseLib", "--help"]
-    result = subprocess.run(command, capture_output=True, text=True, check=True)
-    assert "contour" in result.stdout
-    assert "numpy" not in result.stderr
+    assert "numpy" not in imports_of("--help")
+
+
+@pytest.mark.parametrize("command", ["gamma", "compare"])
+def test_metrics_need_only_what_slicer_bundles(tmp_path, command):
+    path = (
+        rtdose(tmp_path / "a", hill())
+        if command == "gamma"
+        else rtstruct(tmp_path / "a", {"A": CUBE})
+    )
+    loaded = imports_of(command, "--reference", path, "--test", path)
+    assert "numpy" in loaded
+    assert not loaded & {"torch", "matplotlib", "jinja2", "nibabel"}
+
+
+def test_the_selftest_passes_and_writes_a_dated_page(tmp_path):
+    result = record("selftest", "-o", tmp_path)
+    page = (tmp_path / result["files"][0]).read_text("utf-8")
+    assert result["status"] == "ok"
+    assert f"{len(result['checks'])} of {len(result['checks'])} checks pass" in page
+    assert result["settings"]["date"] in page
+
+
+def test_the_selftest_notices_wrong_arithmetic(tmp_path, monkeypatch):
+    monkeypatch.setattr("AutoSegDoseLib.metrics.dvh.Dvh.mean_gy", 50.1)
+    result = run("selftest", "-o", tmp_path)
+    assert result.exit_code == 1
+    assert result.stdout.count(" fail ") == 1

@@ -1,56 +1,54 @@
 import numpy as np
 import pytest
-from support.generated import small_grid
+from hypothesis import given
+from hypothesis import strategies as st
+from support.generated import POSITIONS, centres_mm, in_position, small_grid
+from support.shapes import CUBE, drawn, prism, sphere
 
-from AutoSegDoseLib.core.errors import InputError
-from AutoSegDoseLib.core.rasterise import Polygons
-from AutoSegDoseLib.core.structure import Structure
+from AutoSegDoseLib.core.grid import Box, Grid
+from AutoSegDoseLib.core.volume import Volume
 
-GRID = small_grid()
-
-
-def rectangle(top, left, bottom, right, plane=2):
-    """Around the pixels [top:bottom, left:right]."""
-    corners = np.array([(top, left), (top, right), (bottom, right), (bottom, left)]) - 0.5
-    return GRID.to_patient(np.insert(corners, 0, plane, axis=1))
+TURNS = st.tuples(*[st.integers(-90, 90)] * 3)
 
 
-def filled(*loops, exclusive_or=False):
-    return Structure("a", Polygons(list(loops), exclusive_or)).full_mask(GRID)
+def grid_around_origin(position="HFS", turn=(0, 0, 0)):
+    return small_grid(position, turn).extended_to(Box.around((0, 0, 0)).grown(15).corners_mm)
 
 
-OUTER, HOLE, ISLAND = rectangle(2, 3, 20, 30), rectangle(5, 6, 15, 25), rectangle(8, 9, 10, 12)
-KEYHOLE = np.array([*OUTER, OUTER[0], HOLE[0], *HOLE[::-1]])
+@given(turn=TURNS)
+def test_a_mask_holds_the_centres_that_are_inside_on_any_grid(turn):
+    grid = grid_around_origin(turn=turn)
+    reach = abs(centres_mm(grid)).max(axis=-1)
+    clear = abs(reach - 10) > 1e-3
+    assert np.array_equal(drawn(CUBE).full_mask(grid)[clear], reach[clear] < 10)
 
 
-@pytest.mark.parametrize(
-    ("loops", "exclusive_or"),
-    [
-        ((OUTER, HOLE, ISLAND), False),
-        ((ISLAND, HOLE[::-1], OUTER), False),
-        ((KEYHOLE, ISLAND), False),
-        ((OUTER, HOLE, ISLAND), True),
-    ],
-)
-def test_every_encoding_of_a_ring_with_an_island_gives_one_mask(loops, exclusive_or):
-    expected = np.zeros(GRID.shape, bool)
-    expected[2, 2:20, 3:30], expected[2, 5:15, 6:25], expected[2, 8:10, 9:12] = True, False, True
-    assert np.array_equal(filled(*loops, exclusive_or=exclusive_or), expected)
+@pytest.mark.parametrize("turn", [(0, 0, 0), (0, 0, 33), (90, 0, 0), (20, 0, 0), (20, -31, 8)])
+def test_coverage_adds_up_to_the_volume_on_any_grid(turn):
+    ball, grid = drawn(sphere(11, 2)), grid_around_origin(turn=turn)
+    shares = ball.coverage(grid).voxels
+    assert shares.sum() * grid.voxel_cc == pytest.approx(ball.volume_cc, rel=0.003)
+    assert (shares.min(), shares.max()) == (0, 1)
 
 
-def test_copies_of_one_contour_count_once():
-    assert filled(OUTER, OUTER + np.array([0.07, 0, 0]), OUTER, OUTER[::-1]).sum() == 18 * 27
+def test_coverage_is_the_share_of_each_voxel():
+    grid = Grid.from_steps((3, 3, 4), (0, 0, 0), np.diag([1, 1, 2])[::-1])
+    shares = drawn(prism(0.25, -0.5, 2.1, 1, (0, 2))).coverage(grid).voxels
+    assert shares[0] == pytest.approx(np.outer([1, 0.5], [0.25, 1, 0.6]), abs=1e-3)
 
 
-def test_overlapping_contours_unite():
-    assert filled(rectangle(0, 0, 10, 10), rectangle(5, 5, 15, 15)).sum() == 175
+@pytest.mark.parametrize("position", POSITIONS)
+def test_edges_through_voxel_centres_fall_the_same_way_in_every_position(position):
+    grid = Grid.from_steps((15, 27, 31), (-15, -13, -14), np.diag([1, 1, 2])[::-1])
+    expected = Volume(drawn(CUBE).full_mask(grid), grid)
+    stored = in_position(expected, position)
+    assert expected.voxels.sum() * grid.voxel_cc == pytest.approx(8)
+    assert np.array_equal(drawn(CUBE).full_mask(stored.grid), stored.voxels)
 
 
-def test_a_contour_that_leaves_the_image_does_not_wrap_round():
-    mask = filled(rectangle(-5, -8, 3, 4), rectangle(0, 0, 5, 5, plane=-1), rectangle(40, 0, 50, 5))
-    assert mask.sum() == mask[2, :3, :4].sum() == 12
-
-
-def test_contours_between_slices_are_refused():
-    with pytest.raises(InputError, match="off the slices"):
-        filled(rectangle(0, 0, 5, 5, plane=2.5))
+def test_an_roi_that_leaves_the_image_is_kept_and_does_not_wrap_round():
+    grid = Grid.from_steps((4, 9, 12), (5.5, 7.5, 7), np.diag([1, 1, 2])[::-1])
+    mask = drawn(CUBE).full_mask(grid)
+    assert mask.sum() == mask[:2, :3, :5].sum() == 30
+    assert drawn(CUBE).volume_cc == pytest.approx(8)
+    assert drawn(CUBE).share_outside(grid) == pytest.approx(1 - 0.06 / 8, abs=1e-3)

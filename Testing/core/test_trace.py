@@ -5,18 +5,17 @@ from hypothesis import strategies as st
 from scipy import ndimage
 from support.generated import small_grid
 
-from AutoSegDoseLib.core.rasterise import Polygons
 from AutoSegDoseLib.core.structure import Structure
-from AutoSegDoseLib.core.trace import trace
+from AutoSegDoseLib.core.trace import outline, trace
+from AutoSegDoseLib.core.volume import Volume
 
 
 @given(seed=st.integers(0, 10_000), density=st.floats(0.1, 0.97))
 def test_noise_survives_tracing_with_one_polygon_an_island(seed, density):
     grid = small_grid()
-    mask = np.random.default_rng(seed).random(grid.shape[1:]) < density
-    loops = [grid.to_patient(np.insert(loop, 0, 0, axis=1)) for loop in trace(mask)]
-    assert len(loops) == ndimage.label(mask)[1]
-    assert np.array_equal(Structure("a", Polygons(loops)).full_mask(grid)[0], mask)
+    mask = np.random.default_rng(seed).random(grid.shape) < density
+    assert len(trace(mask[0])) == ndimage.label(mask[0])[1]
+    assert np.array_equal(Structure("a", outline(Volume(mask, grid))).full_mask(grid), mask)
 
 
 @pytest.mark.parametrize("hole_radius", [0, 4])

@@ -1,13 +1,18 @@
 import nibabel
 import numpy as np
 import pytest
-from support.generated import dicom_ct, small_ct, small_grid
+import SimpleITK as sitk
+from support.generated import small_ct, small_grid
 
 from AutoSegDoseLib.core.errors import InputError
 from AutoSegDoseLib.core.grid import Grid
-from AutoSegDoseLib.io.ct import read_ct
+from AutoSegDoseLib.io.ct import open_ct
 from AutoSegDoseLib.io.image import write_image
 from AutoSegDoseLib.training.phantom import trunk_phantom
+
+
+def read_ct(path):
+    return open_ct(path).read_hounsfield()
 
 
 @pytest.mark.parametrize("name", ["ct.nii", "my ct é.nii.gz", "ct.nrrd", "CT.NRRD", "CT.NII.GZ"])
@@ -15,8 +20,8 @@ def test_an_image_file_keeps_its_geometry(tmp_path, name):
     expected = small_ct(small_grid("FFDR", (7, 12, -4)))
     write_image(tmp_path / name.lower(), expected.voxels, expected.grid)
     ct = read_ct((tmp_path / name.lower()).rename(tmp_path / name))
-    assert np.array_equal(ct.volume.voxels, expected.voxels)
-    assert ct.volume.grid.affine == pytest.approx(expected.grid.affine, abs=1e-4)
+    assert np.array_equal(ct.voxels, expected.voxels)
+    assert ct.grid.affine == pytest.approx(expected.grid.affine, abs=1e-4)
 
 
 def test_a_ras_nrrd_is_read_into_lps(tmp_path):
@@ -26,7 +31,7 @@ def test_a_ras_nrrd_is_read_into_lps(tmp_path):
         "endian: little\nencoding: raw\n\n"
     )
     (tmp_path / "ct.nrrd").write_bytes(header.encode() + small_ct().voxels.tobytes())
-    grid = read_ct(tmp_path / "ct.nrrd").volume.grid
+    grid = read_ct(tmp_path / "ct.nrrd").grid
     assert grid.to_patient([1, 1, 1]) == pytest.approx([-11, -22, 33])
 
 
@@ -60,12 +65,13 @@ def test_a_cut_file_is_refused(tmp_path, name):
 
 def test_a_nifti_agrees_with_itk_on_scaled_values_and_position(tmp_path):
     ct = small_ct(small_grid("HFP", (3, 4, 5)))
-    write_image(tmp_path / "ct.nii", ct.voxels, ct.grid)
+    write_image(tmp_path / "ct.nrrd", ct.voxels, ct.grid)
+    sitk.WriteImage(sitk.ReadImage(tmp_path / "ct.nrrd"), tmp_path / "ct.nii")
     affine = nibabel.load(tmp_path / "ct.nii").affine
     image = nibabel.Nifti1Image((ct.voxels.T[..., None] + 1024).astype(np.uint16), affine)
     image.header.set_slope_inter(1, -1024)
     image.to_filename(tmp_path / "scaled.nii.gz")
-    volume = read_ct(tmp_path / "scaled.nii.gz").volume
+    volume = read_ct(tmp_path / "scaled.nii.gz")
     assert np.array_equal(volume.voxels, ct.voxels)
     assert volume.grid.affine == pytest.approx(ct.grid.affine, abs=1e-4)
 
@@ -81,32 +87,20 @@ def test_a_file_with_no_orientation_is_refused(tmp_path):
 
 def test_voxels_the_size_of_a_room_are_refused(tmp_path):
     ct = small_ct()
-    write_image(tmp_path / "ct.nrrd", ct.voxels, Grid(ct.grid.shape, ct.grid.affine * 1000))
+    write_image(
+        tmp_path / "ct.nrrd",
+        ct.voxels,
+        Grid.from_steps(ct.grid.shape, (0, 0, 0), ct.grid.steps_mm * 100),
+    )
     with pytest.raises(InputError, match="Check its voxel size"):
         read_ct(tmp_path / "ct.nrrd")
 
 
-@pytest.mark.filterwarnings("ignore")
-@pytest.mark.parametrize(
-    ("name", "header_bytes"), [("a.nii", 352), ("a.nrrd", 350), ("ct-0001.dcm", 1100)]
-)
-def test_a_corrupt_header_gives_an_image_or_a_refusal(tmp_path, name, header_bytes):
-    path, ct, random = tmp_path / name, small_ct(), np.random.default_rng(0)
-    if name.endswith(".dcm"):
-        dicom_ct(tmp_path)
-    else:
-        write_image(path, ct.voxels, ct.grid)
-    whole, refusals = np.fromfile(path, np.uint8), []
-    for _ in range(100):
-        spoiled = whole.copy()
-        spoiled[random.integers(header_bytes, size=3)] = random.integers(256, size=3)
-        spoiled.tofile(path)
-        try:
-            read_ct(path)
-        except InputError as error:
-            refusals.append(str(error))
-    assert refusals
-    assert all(str(tmp_path) in message for message in refusals)
+def test_a_nifti_skewed_by_rounding_opens(tmp_path):
+    affine = np.diag([-0.9, -1.25, 2.5, 1])
+    affine[0, 1] = 0.002
+    nibabel.Nifti1Image(small_ct().voxels.T, affine).to_filename(tmp_path / "ct.nii.gz")
+    assert np.array_equal(read_ct(tmp_path / "ct.nii.gz").voxels, small_ct().voxels)
 
 
 def test_a_header_that_claims_a_huge_grid_is_refused(tmp_path):

@@ -1,16 +1,26 @@
+import io
 import shutil
 
 import numpy as np
 import pydicom
 import pytest
 import SimpleITK as sitk
-from pydicom.uid import MRImageStorage, RLELossless, generate_uid
-from support.generated import POSITIONS, dicom_ct, edit_slices, small_ct, small_grid
+from PIL import Image
+from pydicom import uid
+from pydicom.encaps import encapsulate
+from pydicom.fileset import FileSet
+from support.generated import POSITIONS, dicom_ct, edit_slices, enhanced_ct, small_ct, small_grid
 from support.outside import dciodvfy_errors
 
 from AutoSegDoseLib.core.errors import InputError
 from AutoSegDoseLib.core.grid import Grid
-from AutoSegDoseLib.io.ct_series import read_ct_series
+from AutoSegDoseLib.io.ct import open_ct
+from AutoSegDoseLib.io.new_dicom import item
+
+
+def read_ct_series(path):
+    series = open_ct(path).series
+    return series.read_hounsfield(), series
 
 
 def assert_reads_as(path, expected):
@@ -44,7 +54,7 @@ def test_names_copies_scouts_and_stray_files_do_not_matter(tmp_path):
     shutil.copy(folder / "3", tmp_path / "copy of 3")
     (tmp_path / "notes.txt").write_text("hello")
     scout = pydicom.dcmread(folder / "0")
-    scout.ImageType, scout.SOPInstanceUID = ["ORIGINAL", "PRIMARY", "LOCALIZER"], generate_uid()
+    scout.ImageType, scout.SOPInstanceUID = ["ORIGINAL", "PRIMARY", "LOCALIZER"], uid.generate_uid()
     scout.save_as(folder / "scout")
     assert_reads_as(tmp_path, small_ct())
 
@@ -62,8 +72,78 @@ def test_each_slice_has_its_own_rescale(tmp_path):
 
 def test_compressed_pixels_give_the_same_hu(tmp_path):
     edit_slices(dicom_ct(tmp_path), rescale_each_slice)
-    edit_slices(tmp_path, lambda image: image.compress(RLELossless))
+    edit_slices(tmp_path, lambda image: image.compress(uid.RLELossless))
     assert_reads_as(tmp_path, small_ct())
+
+
+def test_jpeg_2000_gives_the_same_hu(tmp_path):
+    def compress(image):
+        rescale_each_slice(image)
+        stream = io.BytesIO()
+        Image.fromarray(image.pixel_array).save(stream, "JPEG2000", no_jp2=True)
+        image.add_new("PixelData", "OB", encapsulate([stream.getvalue()]))
+        image.file_meta.TransferSyntaxUID = uid.JPEG2000Lossless
+
+    edit_slices(dicom_ct(tmp_path), compress)
+    assert_reads_as(tmp_path, small_ct())
+
+
+def test_lossless_jpeg_gives_the_same_hu(tmp_path):
+    def compress(image):
+        path = tmp_path / "frame.dcm"
+        sitk.WriteImage(
+            sitk.GetImageFromArray(image.pixel_array), path, useCompression=True, compressor="JPEG"
+        )
+        compressed = pydicom.dcmread(path)
+        assert compressed.file_meta.TransferSyntaxUID == uid.JPEGLosslessSV1
+        image["PixelData"] = compressed["PixelData"]
+        image.file_meta.TransferSyntaxUID = uid.JPEGLosslessSV1
+
+    edit_slices(dicom_ct(tmp_path / "ct"), compress)
+    assert_reads_as(tmp_path / "ct", small_ct())
+
+
+def test_an_enhanced_multi_frame_ct_gives_the_same_hu(tmp_path):
+    expected = small_ct(small_grid("FFP", (5, 0, 3)))
+    assert_reads_as(enhanced_ct(tmp_path, expected), expected)
+
+
+@pytest.mark.parametrize("implicit", [True, False])
+def test_files_without_a_meta_header_give_the_same_hu(tmp_path, implicit):
+    for path in dicom_ct(tmp_path).iterdir():
+        bare = item(**{each.keyword: each.value for each in pydicom.dcmread(path)})
+        bare.save_as(path, implicit_vr=implicit, little_endian=True)
+        assert b"DICM" not in path.read_bytes()[:132]
+    assert_reads_as(tmp_path, small_ct())
+
+
+def test_a_dicomdir_tree_gives_the_same_hu(tmp_path):
+    files = FileSet()
+    for path in dicom_ct(tmp_path / "ct").iterdir():
+        image = pydicom.dcmread(path)
+        image.update({"StudyDate": "20200101", "StudyTime": "1200", "StudyID": "1"})
+        image.file_meta.TransferSyntaxUID = uid.ExplicitVRLittleEndian
+        files.add(image)
+    files.write(tmp_path / "disc")
+    assert_reads_as(tmp_path / "disc", small_ct())
+    assert_reads_as(tmp_path / "disc" / "DICOMDIR", small_ct())
+
+
+@pytest.mark.parametrize("keyword", ["TemporalPositionIdentifier", "AcquisitionNumber", None])
+def test_of_a_4d_ct_one_phase_is_chosen_and_named(tmp_path, keyword):
+    for path in sorted(dicom_ct(tmp_path).iterdir()):
+        image = pydicom.dcmread(path)
+        path.unlink()
+        place = image.InstanceNumber
+        for phase in range(3):
+            image.update({keyword: phase + 1} if keyword else {})
+            image.SOPInstanceUID, image.RescaleIntercept = uid.generate_uid(), 10 * phase
+            image.InstanceNumber = 3 * place + phase
+            image.save_as(tmp_path / f"{(place * 5 + phase) % 3}-{place}")
+    ct, series = read_ct_series(tmp_path)
+    assert np.array_equal(ct.voxels, small_ct().voxels)
+    assert f"Of 3 phases, {keyword or 'number 1'}" in series.warnings[0]
+    assert np.array_equal(read_ct_series(tmp_path / "0-1")[0].voxels, small_ct().voxels + 10)
 
 
 def test_bright_padding_is_air(tmp_path):
@@ -103,8 +183,8 @@ def test_a_long_gap_is_refused(tmp_path):
 @pytest.mark.parametrize(
     ("attributes", "message"),
     [
-        ({"Modality": "MR", "SOPClassUID": MRImageStorage}, "no CT slices, only MR"),
-        ({"ImagePositionPatient": [0, 0, 0]}, "several slices at 0.0 mm"),
+        ({"Modality": "MR", "SOPClassUID": uid.MRImageStorage}, "no CT slices, only"),
+        ({"ImagePositionPatient": [0, 0, 0], "InstanceNumber": 1}, "several slices at 0.0 mm"),
         ({"Rows": 60000}, "the limit is"),
         ({"PixelSpacing": None}, r"ct-0001\.dcm cannot be read"),
     ],
@@ -116,10 +196,10 @@ def test_a_series_that_cannot_be_used_is_refused(tmp_path, attributes, message):
 
 
 @pytest.mark.filterwarnings("ignore::UserWarning")
-def test_a_slice_cut_anywhere_after_its_preamble_is_named(tmp_path):
+def test_a_slice_cut_anywhere_is_named(tmp_path):
     path = dicom_ct(tmp_path) / "ct-0007.dcm"
     whole = path.read_bytes()
-    for length in range(133, len(whole), 53):
+    for length in range(0, len(whole), 53):
         path.write_bytes(whole[:length])
         with pytest.raises(InputError, match=r"ct-0007\.dcm"):
             read_ct_series(tmp_path)

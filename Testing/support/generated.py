@@ -7,6 +7,7 @@ from scipy.spatial.transform import Rotation
 
 from AutoSegDoseLib.core.grid import Grid
 from AutoSegDoseLib.core.volume import Volume
+from AutoSegDoseLib.io.new_dicom import item
 from AutoSegDoseLib.io.write_ct_series import write_ct_series
 
 SHAPE = (7, 26, 33)
@@ -54,6 +55,34 @@ def blobs(seed, shape=SHAPE, smoothing=1.0):
 
 def dicom_ct(folder, ct=None, sex="M"):
     write_ct_series(ct or small_ct(), folder, "Doe^Jane", sex)
+    return folder
+
+
+def enhanced_ct(folder, ct):
+    """One multi-frame file, with its frames out of order and a rescale for each."""
+    paths = sorted(dicom_ct(folder, ct).iterdir())
+    images = [pydicom.dcmread(path) for path in paths[1::2] + paths[::2]]
+    whole = images[0]
+    whole.PerFrameFunctionalGroupsSequence = [
+        item(
+            PlanePositionSequence=[item(ImagePositionPatient=image.ImagePositionPatient)],
+            PixelValueTransformationSequence=[item(RescaleSlope=1, RescaleIntercept=-offset)],
+        )
+        for offset, image in enumerate(images)
+    ]
+    whole.SharedFunctionalGroupsSequence = [
+        item(
+            PlaneOrientationSequence=[item(ImageOrientationPatient=whole.ImageOrientationPatient)],
+            PixelMeasuresSequence=[item(PixelSpacing=whole.PixelSpacing)],
+        )
+    ]
+    frames = np.array([image.pixel_array + offset for offset, image in enumerate(images)], np.int16)
+    whole.set_pixel_data(frames, "MONOCHROME2", 16)
+    whole.SOPClassUID = pydicom.uid.EnhancedCTImageStorage
+    del whole.ImagePositionPatient, whole.ImageOrientationPatient, whole.PixelSpacing
+    for path in paths:
+        path.unlink()
+    whole.save_as(folder / "enhanced.dcm")
     return folder
 
 

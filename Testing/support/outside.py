@@ -1,5 +1,6 @@
 """Real patients and other people's programs. A test skips where they are missing."""
 
+import csv
 import os
 import shutil
 import subprocess
@@ -7,13 +8,40 @@ import tarfile
 import tempfile
 from pathlib import Path
 
+import pydicom
 import pytest
 
 from AutoSegDoseLib.io.image import read_image
+from AutoSegDoseLib.metrics.gamma import Criteria
+
+from .generated import edit_slices
 
 CHECKOUT = Path(__file__).parents[2]
 DATA = Path(os.environ.get("AUTOSEGDOSE_TEST_DATA", CHECKOUT.parent / "shared" / "data"))
 CACHE = Path(tempfile.gettempdir()) / "autosegdose-test-data"
+STRICT = Criteria(1, 1, 20, local=True)
+GAMMA_PAIRS = {
+    "Eclipse head and neck": (
+        "eclipse-phantoms",
+        "EclipseEnt_Dose.nrrd",
+        "EclipseEnt_Dose_Day2.nrrd",
+        Criteria(),
+    ),
+    **{
+        f"{shape} {size} {test}".strip(): (
+            "agnew-mcgarry",
+            f"{shape}_Reference_{size}Px.dcm",
+            f"{shape}_Evaluated_{size}Px{test}.dcm",
+            STRICT,
+        )
+        for shape, test in (
+            ("HeadNeck_VMAT", ""),
+            ("GeometricSquare", "_DD_Test"),
+            ("GeometricSquare", "_DTA_Test"),
+        )
+        for size in ("1mm", "0_25mm")
+    },
+}
 
 
 def real_case(name):
@@ -28,6 +56,18 @@ def real_case(name):
     return CACHE / name
 
 
+def nelms_rows(test):
+    """Each structure file, dose file and its analytic figures."""
+    folder = real_case("nelms")
+    with (folder / "expected.csv").open() as file:
+        for row in csv.DictReader(file):
+            if row.pop("test") == test:
+                paths = [
+                    folder / f"{key}s" / f"{row.pop(key)}.dcm" for key in ("structure", "dose")
+                ]
+                yield *paths, {key: float(value) for key, value in row.items()}
+
+
 def run_tool(name, *arguments):
     if not shutil.which(name):
         pytest.skip(f"{name} is not installed")
@@ -37,6 +77,10 @@ def run_tool(name, *arguments):
 
 
 def plastimatch_masks(rtstruct, ct_folder, scratch):
+    # It cannot read JPEG 2000, and would make up a grid.
+    if pydicom.dcmread(next(ct_folder.iterdir())).file_meta.TransferSyntaxUID.is_compressed:
+        ct_folder = shutil.copytree(ct_folder, scratch / "plain")
+        edit_slices(ct_folder, lambda image: image.decompress(generate_instance_uid=False))
     run_tool(
         "plastimatch", "convert", "--input", rtstruct, "--referenced-ct", ct_folder,
         "--output-prefix", scratch, "--prefix-format", "nrrd",

@@ -8,8 +8,8 @@ import pytest
 from support.generated import dice
 from support.outside import dciodvfy_errors, plastimatch_masks, real_case
 
-from AutoSegDoseLib.io.ct import read_ct
-from AutoSegDoseLib.io.read_rtstruct import read_rtstruct
+from AutoSegDoseLib.io.ct import open_ct
+from AutoSegDoseLib.io.structures import read_structures
 from AutoSegDoseLib.workflows.contour import contour
 
 pytestmark = pytest.mark.validation
@@ -40,8 +40,8 @@ def contoured(tmp_path_factory):
         return SimpleNamespace(
             ct=folder / "ct",
             output=output,
-            grid=read_ct(folder / "ct").volume.grid,
-            clinical=read_rtstruct(folder / "rtstruct.dcm"),
+            grid=open_ct(folder / "ct").grid,
+            clinical=read_structures(folder / "rtstruct.dcm"),
             result=contour(folder / "ct", output).contouring,
         )
 
