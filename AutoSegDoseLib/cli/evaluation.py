@@ -58,8 +58,11 @@ def compare(
         )
         record = workflow(reference, test, ct, output, options, ignore_frame, progress)
     show(record, compare_tables(record), as_json, output)
+    organs = record["organs"].values()
     faults = (Status.FAILED, Status.ABSENT) if pair else (Status.FAILED,)
-    raise Exit(int(any(organ["status"] in faults for organ in record["organs"].values())))
+    raise Exit(
+        int(any(o["status"] in faults for o in organs) or not any(o["test"] for o in organs))
+    )
 
 
 def dvh(

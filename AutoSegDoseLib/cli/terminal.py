@@ -1,6 +1,8 @@
 """What the commands show: progress and refusals on stderr, results on stdout."""
 
+import io
 import json
+import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -45,6 +47,8 @@ def show(
     if as_json:
         typer.echo(json.dumps(record, indent=2, allow_nan=False))
         return
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # for a name that the console lacks
     # So wide that no name or number is ever cut short.
     console = Console(markup=False, emoji=False, highlight=False, width=10_000)
     for view in views:

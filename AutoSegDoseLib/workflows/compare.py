@@ -20,6 +20,7 @@ from .inputs import read_drawn
 from .record import Record, plain, stamped, store
 
 TABLE, PAGE, RECORD = "compare.csv", "compare.html", "compare.json"
+NO_PAIR = "No name of the reference matches one of the test. Use --pair REFERENCE=TEST."
 METRICS = [each.name for figures in (Overlap, Distances) for each in fields(figures)]
 
 
@@ -71,7 +72,7 @@ def compare_sets(
     crop = _crop(reference, image, options, names)
     scoring = Scoring(options.surface_tolerance_mm, options.path_tolerance_mm, crop)
     limited = [names.choose(name, reference.names) for name in options.reference_slices]
-    pairs = _pairs(reference.names, test.names, options.pairs, names)
+    pairs = _pairs(reference, test, options.pairs, names)
     organs: Record = {}
     for key, (ours, theirs) in zip(distinct_names([p[0] for p in pairs]), pairs, strict=True):
         progress(len(organs) / len(pairs), f"Comparing {ours}")
@@ -89,7 +90,7 @@ def compare_sets(
         {
             "organs": organs,
             "unpaired_test": [name for name in test.names if name not in paired],
-            "warnings": [],
+            "warnings": [] if any(paired) else [NO_PAIR],
             "settings": {
                 "grid": "CT"
                 if ct_grid
@@ -140,21 +141,19 @@ def _crop(
 
 
 def _pairs(
-    references: list[str], tests: list[str], given: Sequence[str], names: Names
+    reference: StructureSet, test: StructureSet, given: Sequence[str], names: Names
 ) -> list[tuple[str, str | None]]:
     """A given name that matches nothing stays as it was typed."""
+    references, tests = reference.names, test.names
     if given:
         return list(dict.fromkeys(_pair(text, references, tests, names) for text in given))
+    lone_masks = reference.grid and test.grid and len(references) == len(tests) == 1
+    if lone_masks and not any(map(names.standard, references + tests)):
+        return [(references[0], tests[0])]
     try:
-        pairs = [(name, names.find(name, tests)) for name in references]
+        return [(name, names.find(name, tests)) for name in references]
     except InputError as error:
         raise InputError(f"{error} Use --pair REFERENCE=TEST.") from error
-    if not any(theirs for _, theirs in pairs) and tests:
-        raise InputError(
-            f"No name of the reference ({', '.join(references)}) matches one of the test "
-            f"({', '.join(tests)}). Use --pair REFERENCE=TEST."
-        )
-    return pairs
 
 
 def _pair(text: str, references: list[str], tests: list[str], names: Names) -> tuple[str, str]:

@@ -37,7 +37,8 @@ def nelms_accuracy():
             for key, value in next(iter(structures.values())).items()
         ]
         print(
-            f"Nelms test 2, {name}: {np.greater(errors, 0.03).sum()} of {len(errors)} over 3%, mean {np.mean(errors):.2%}"
+            f"Nelms test 2, {name}: {np.greater(errors, 0.03).sum()} of {len(errors)} over 3%, "
+            f"mean {np.mean(errors):.2%}"
         )
 
 

@@ -8,6 +8,7 @@ from support.generated import POSITIONS, dicom_ct, in_position, small_ct
 from support.shapes import CUBE, prism, sphere
 
 from AutoSegDoseLib.core.grid import Grid
+from AutoSegDoseLib.io.image import write_image
 
 MOVED = prism(-6, -10, 14, 10, range(-9, 10, 2))
 CT = small_ct(Grid.from_steps((16, 30, 37), (-17.5, -16.875, -15), np.diag([1, 1.25, 2])[::-1]))
@@ -34,6 +35,22 @@ def test_organs_pair_by_their_aliases_and_the_match_is_shown(sets):
     )
     assert found["unpaired_test"] == ["Lung_R"]
     assert run(*arguments).stdout.splitlines()[2].split()[:4] == ["Retto", "Rectum", "ok", "0.800"]
+
+
+def test_two_lone_masks_pair_unless_they_name_different_organs(tmp_path):
+    for name in ("first", "second", "lung_left", "lung_right"):
+        write_image(tmp_path / f"{name}.nii.gz", (CT.voxels > 0).astype(np.uint8), CT.grid)
+
+    def dsc(reference, test, exit_code):
+        paths = (
+            "--reference",
+            tmp_path / f"{reference}.nii.gz",
+            "--test",
+            tmp_path / f"{test}.nii.gz",
+        )
+        return record("compare", *paths, exit_code=exit_code)["organs"][reference]["dsc"]
+
+    assert (dsc("first", "second", 0), dsc("lung_left", "lung_right", 1)) == (1, 0)
 
 
 def test_two_candidates_need_a_pair(sets):

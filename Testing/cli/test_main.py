@@ -42,3 +42,15 @@ def test_the_selftest_notices_wrong_arithmetic(tmp_path, monkeypatch):
     result = run("selftest", "-o", tmp_path)
     assert result.exit_code == 1
     assert result.stdout.count(" fail ") == 1
+
+
+def test_a_console_without_accents_still_shows_the_result(tmp_path, monkeypatch):
+    monkeypatch.setenv("PYTHONIOENCODING", "ascii")
+    command = [
+        sys.executable,
+        "-m",
+        "AutoSegDoseLib",
+        "inspect",
+        rtstruct(tmp_path / "a", {"Cœur": CUBE}),
+    ]
+    assert b"= Heart" in subprocess.run(command, capture_output=True, check=True).stdout

@@ -76,14 +76,14 @@ def run_tool(name, *arguments):
     )
 
 
-def plastimatch_masks(rtstruct, ct_folder, scratch):
+def plastimatch_masks(rtstruct, ct_folder, scratch, *options):
     # It cannot read JPEG 2000, and would make up a grid.
     if pydicom.dcmread(next(ct_folder.iterdir())).file_meta.TransferSyntaxUID.is_compressed:
         ct_folder = shutil.copytree(ct_folder, scratch / "plain")
         edit_slices(ct_folder, lambda image: image.decompress(generate_instance_uid=False))
     run_tool(
         "plastimatch", "convert", "--input", rtstruct, "--referenced-ct", ct_folder,
-        "--output-prefix", scratch, "--prefix-format", "nrrd",
+        "--output-prefix", scratch, "--prefix-format", "nrrd", *options,
     ).check_returncode()  # fmt: skip
     return {path.stem: read_image(path).voxels > 0 for path in scratch.glob("*.nrrd")}
 

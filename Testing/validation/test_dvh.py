@@ -32,7 +32,8 @@ def test_the_nelms_benchmark(test, most_off):
     others = np.concatenate(list(errors.values()))
     off, with_extremes = (others > 0.03).sum(), (others > 0.03).sum() + (extremes > 0.03).sum()
     print(
-        f"\nNelms {test}: {off} of {others.size} over 3%; with Dmin and Dmax {with_extremes} of {others.size + extremes.size}"
+        f"\nNelms {test}: {off} of {others.size} over 3%; "
+        f"with Dmin and Dmax {with_extremes} of {others.size + extremes.size}"
     )
     assert others.size == 210
     assert off <= most_off

@@ -56,7 +56,10 @@ def to_outline_mm(slabs, point_mm):
 @pytest.mark.parametrize("name", WITH_CT)
 def test_masks_differ_from_plastimatch_s_only_where_a_centre_is_on_a_contour(name, tmp_path):
     case = real_case(name)
-    ct, theirs = open_ct(case), plastimatch_masks(case / "rtstruct.dcm", case / "ct", tmp_path)
+    # Unless told, it fills the holes that this set has. If told, it erases lung1-002's copies.
+    options = ["--xor-contours"] * (name == "breast")
+    theirs = plastimatch_masks(case / "rtstruct.dcm", case / "ct", tmp_path, *options)
+    ct = open_ct(case)
     inside, disputed_mm = 0, []
     for structure in read_structures(case, ct).structures:
         ours = structure.full_mask(ct.grid)
@@ -64,9 +67,7 @@ def test_masks_differ_from_plastimatch_s_only_where_a_centre_is_on_a_contour(nam
         points = ct.grid.to_patient(np.argwhere(ours != theirs[structure.name]))
         disputed_mm += [to_outline_mm(structure.slabs, point) for point in points]
     farthest_mm = max(disputed_mm, default=0)
-    print(
-        f"\n{name}: {len(disputed_mm)} of {inside} voxels differ, within {farthest_mm:.5f} mm of a contour"
-    )
+    print(f"\n{name}: {len(disputed_mm)} of {inside} voxels differ, by {farthest_mm:.5f} mm")
     assert farthest_mm < 0.001
 
 
