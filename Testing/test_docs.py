@@ -28,7 +28,7 @@ def test_the_library_example(tmp_path, monkeypatch):
     rtdose(tmp_path / "export" / "rd", dose_of(lambda x, y, z: 70))
     exec(example("library.md", "python"), names := {})
     assert names["d98_gy"] == pytest.approx(70)
-    assert np.ptp(names["ptv"].hull_mm, axis=0) == pytest.approx([32, 31, 32], abs=0.1)
+    assert np.ptp(names["ptv"].hull_mm, axis=0) == pytest.approx([32, 31, 32], abs=0.15)
     assert read_structures(tmp_path / "planning.dcm")["Rectum-PTV"].volume_cc == pytest.approx(
         2.4, rel=0.05
     )

@@ -8,7 +8,8 @@ from torch import nn
 
 from ..core.grid import Box, Grid
 from ..core.volume import AIR_HU, Volume
-from .description import AgentDesign, Scale
+from .description import AgentDesign, Region, Scale
+from .landmarks import least_patches_mm
 from .q_network import MOVES, patch_offsets_mm, view_at
 from .resample import sample
 
@@ -21,20 +22,21 @@ TISSUE_HU = -300
 
 @torch.inference_mode()
 def search(
-    ct: Volume,
-    design: AgentDesign,
-    networks: Iterable[nn.Module],
-    landmark_count: int,
-    device: torch.device,
+    ct: Volume, region: Region, networks: Iterable[nn.Module], device: torch.device
 ) -> np.ndarray:
     """Where each agent settles from each start: (landmark, start, 3) mm, NaN where it did not."""
+    design, landmark_count = region.agents, len(region.landmarks_mm)
     views = _views(ct, design, device)
     starts = _starts(*views[0])
     positions = starts.repeat(landmark_count, 1)
     agents = torch.arange(landmark_count, device=device).repeat_interleave(len(starts))
     most_steps = int(ct.grid.bounds.size_mm.sum() / design.scales[0].step_mm)
+    needed_mm = positions.new_tensor(least_patches_mm(region))[agents]
     for scale, network, view in zip(design.scales, networks, views, strict=True):
-        positions = _walk(network, design, scale, view, agents, positions, most_steps)
+        going = (needed_mm <= scale.voxel_mm * design.patch_voxels) | (scale is design.scales[0])
+        positions[going] = _walk(
+            network, design, scale, view, agents[going], positions[going], most_steps
+        )
         most_steps = REFINING_STEPS
     return positions.reshape(landmark_count, len(starts), 3).cpu().numpy().astype(float)
 

@@ -28,6 +28,19 @@ def landmark_name(organ: str, kind: str) -> str:
     return f"{organ} {kind}"
 
 
+def least_patches_mm(region: Region) -> list[float]:
+    """The narrowest patch that can refine each landmark.
+
+    A centre of mass depends on the organ's ends. An agent that cannot see them would settle by
+    whatever lay near the centre in the training scans, such as a lung's hilum.
+    """
+    halves = {
+        landmark_name(o.name, "centre"): np.subtract(o.roi_upper_mm, o.roi_lower_mm).max() / 2
+        for o in region.organs
+    }
+    return [halves.get(name, 0.0) for name in region.landmarks_mm]
+
+
 def judge_landmarks(region: Region, ends_mm: np.ndarray, scan: Box) -> list[Landmark]:
     """Keep the landmarks on which the starts agree, and which lie as a body's do."""
     votes = [_consensus(ends) for ends in ends_mm]

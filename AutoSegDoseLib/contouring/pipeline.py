@@ -68,7 +68,7 @@ def contour_volume(
         if not wanted:
             continue
         progress(index / len(regions), f"Looking for the {region.name}")
-        ends_mm = search(ct, region.agents, networks.agents, len(region.landmarks_mm), model.device)
+        ends_mm = search(ct, region, networks.agents, model.device)
         found = judge_landmarks(region, ends_mm, ct.grid.bounds)
         landmarks |= {landmark.name: landmark for landmark in found}
         if centres_mm := organ_centres_mm(region, found):

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import ndimage
+from numpy.lib.stride_tricks import sliding_window_view
 
 from .errors import InputError
 from .grid import Grid
@@ -103,7 +103,7 @@ def _slice_gaps(heights: np.ndarray) -> np.ndarray:
     if not (gaps <= MAX_SLICE_MM).any():
         return np.full(len(gaps), np.nan)
     possible = np.where(gaps <= MAX_SLICE_MM, gaps, gaps.min())
-    usual = ndimage.median_filter(possible, 5, mode="constant", cval=gaps.min())
+    usual = np.median(sliding_window_view(np.pad(possible, 2, constant_values=gaps.min()), 5), 1)
     return np.where(gaps > SKIPPED_GAP * usual, usual, gaps)
 
 

@@ -4,6 +4,9 @@ from dataclasses import dataclass, field
 
 from .volume import Volume
 
+SAME_DOSE = 1e-6
+"""A dose this much below a level, in relative terms, is the level itself after rounding."""
+
 
 @dataclass(frozen=True, eq=False)
 class Dose:

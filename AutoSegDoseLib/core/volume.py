@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import ndimage
 
 from .grid import Grid, Window
 
@@ -48,8 +47,14 @@ class Volume:
         window = tuple(slice(*np.clip([w.start, w.stop], 0, n).tolist()) for w, n in wanted)
         return self.crop(window if self.voxels[window].size else NOWHERE)
 
+    def common_voxels(self, other: "Volume") -> np.ndarray:
+        """Where two masks on one lattice are both set, on the block that they share."""
+        return self.within(other.grid).voxels & other.within(self.grid).voxels
+
     def at(self, points_mm: np.ndarray) -> np.ndarray:
         """Trilinear values at (n, 3) points. Beyond the outermost centres the edge value holds."""
+        from scipy import ndimage  # it loads slowly, and several commands never need it
+
         indices = self.grid.inverse[:3, :3] @ points_mm.T + self.grid.inverse[:3, 3:]
         return ndimage.map_coordinates(self.voxels, indices, np.float32, 1, "nearest")
 

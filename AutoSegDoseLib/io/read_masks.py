@@ -5,7 +5,6 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
-from scipy import ndimage
 
 from ..core.errors import InputError, printable
 from ..core.grid import Grid
@@ -83,6 +82,8 @@ def _read_file(path: Path, alone: bool) -> tuple[Found, Grid]:
 
 def _split(path: Path, labels: Volume) -> dict[int, Volume]:
     """Each value's mask, cropped to its own box."""
+    from scipy import ndimage
+
     voxels = labels.voxels
     if not voxels.size:
         return {}

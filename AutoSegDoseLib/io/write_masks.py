@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
+from ..core.errors import OutputError
 from ..core.grid import Grid, Window
 from ..core.structure import Structure
 from ..core.volume import NOWHERE, Volume
@@ -12,27 +13,46 @@ from .image import is_nifti, write_image
 from .label_table import Label, nifti_fields, nrrd_fields
 
 NOT_IN_FILE_NAMES = re.compile(r'[<>:"/\\|?*]|^[. -]|^(?=(?i:con|prn|aux|nul|com\d|lpt\d)(\.|$))')
+MAX_LAYERED_VOXELS = 2**32
 MAX_STEM_LETTERS = 55
 """At four bytes a letter, this leaves room for the ending in a file name's 255."""
 
 
 def write_segmentation(path: Path, structures: list[Structure], grid: Grid) -> list[str]:
     """Structures that overlap go into separate layers, so each keeps every voxel."""
-    layers = [np.zeros(grid.shape, np.min_scalar_type(len(structures)))]
-    labels, windows = [], []
-    for value, structure in enumerate(structures, start=1):
-        mask = structure.mask(grid)
-        window = _window(mask, grid)
-        free = (n for n, taken in enumerate(layers) if not taken[window][mask.voxels].any())
-        layer = next(free, len(layers))
-        if layer == len(layers):
-            layers.append(np.zeros(grid.shape, layers[0].dtype))
-        layers[layer][window][mask.voxels] = value
-        labels.append(Label(structure.name, value, layer, structure.colour))
-        windows.append(window)
-    voxels = layers[0] if len(layers) == 1 else np.stack(layers, axis=-1)
-    write_image(path, voxels, grid, nrrd_fields(labels, windows))
+    masks = [structure.mask(grid) for structure in structures]
+    windows = [_window(mask, grid) for mask in masks]
+    layers = _layers(masks, windows)
+    shape = (*grid.shape, max(layers, default=0) + 1)
+    if shape[3] > 1 and np.prod(shape, dtype=float) > MAX_LAYERED_VOXELS:
+        raise OutputError(
+            f"{path} would need {shape[3]} layers of the whole image. Write a folder of masks."
+        )
+    voxels, labels = np.zeros(shape, np.min_scalar_type(len(structures))), []
+    for index, (structure, mask) in enumerate(zip(structures, masks, strict=True)):
+        voxels[..., layers[index]][windows[index]][mask.voxels] = index + 1
+        labels.append(Label(structure.name, index + 1, layers[index], structure.colour))
+    write_image(
+        path, voxels if shape[3] > 1 else voxels[..., 0], grid, nrrd_fields(labels, windows)
+    )
     return _about_empty(labels, windows)
+
+
+def _layers(masks: list[Volume], windows: list[Window]) -> list[int]:
+    """For each mask, the first layer that holds none that it overlaps."""
+    starts, stops = (
+        np.reshape([[getattr(part, end) for part in window] for window in windows], (-1, 3))
+        for end in ("start", "stop")
+    )
+    layers: list[int] = []
+    for index, mask in enumerate(masks):
+        near = ((starts[:index] < stops[index]) & (starts[index] < stops[:index])).all(axis=1)
+        taken = set()
+        for other in np.flatnonzero(near):
+            if layers[other] not in taken and mask.common_voxels(masks[other]).any():
+                taken.add(layers[other])
+        layers.append(min(set(range(len(taken) + 1)) - taken))
+    return layers
 
 
 def write_label_map(path: Path, structures: list[Structure], grid: Grid) -> list[str]:

@@ -7,10 +7,10 @@ from dataclasses import dataclass
 from enum import StrEnum
 from pathlib import Path
 
+from ..core.dose import SAME_DOSE
 from ..core.errors import InputError, printable
 from ..core.settings_file import lists_of_text, read_toml
 from .dose_metrics import NUMBER, Metric, compact, number_in
-from .dvh import SAME_DOSE
 
 EXAMPLE_LIMITS = Path(__file__).with_name("dose_limits.toml")
 RELATIONS = {"<=": operator.le, ">=": operator.ge, "<": operator.lt, ">": operator.gt}

@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import ndimage
 
+from ..core.dose import SAME_DOSE
 from ..core.rasterise import rasterise
 from ..core.slabs import Slabs
 from ..core.structure import Structure
@@ -18,8 +19,6 @@ from ..core.volume import Volume
 
 FEWEST_POINTS, MOST_POINTS = 2**16, 2**23
 COARSEST_POINT_CC = 0.005
-SAME_DOSE = 1e-6
-"""A dose this much below a level, in relative terms, is the level itself after rounding."""
 
 
 class EndCaps(StrEnum):

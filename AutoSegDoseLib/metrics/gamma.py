@@ -6,12 +6,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ..core.dose import SAME_DOSE
 from ..core.errors import InputError, refuse_outside
 from ..core.grid import Grid
 from ..core.progress import Progress, silent
 from ..core.structure import Structure
 from ..core.volume import Volume
-from .dvh import SAME_DOSE
 from .gamma_search import PASS_LIMIT, Search, SearchedDose
 
 POINTS_AT_ONCE = 16_000

@@ -54,7 +54,7 @@ def centre_mm(mask: Volume) -> np.ndarray:
 
 
 def _counts(reference: Volume, test: Volume) -> tuple[int, int, int]:
-    both = reference.within(test.grid).voxels & test.within(reference.grid).voxels
+    both = reference.common_voxels(test)
     first, second, third = (int(np.count_nonzero(v)) for v in (reference.voxels, test.voxels, both))
     return first, second, third
 

@@ -108,7 +108,7 @@ def _findings(result: Contouring) -> dict[str, Any]:
         "organs": {
             name: {
                 "status": organ.status.value,
-                "volume_cc": organ.volume_cc and round(organ.volume_cc, 2),
+                "volume_cc": organ.volume_cc and round(float(organ.volume_cc), 2),
                 "warnings": organ.warnings,
             }
             for name, organ in result.organs.items()

@@ -25,7 +25,7 @@ def dvhs(rtstruct, rtdose, supersampled=""):
             "use_structure_extents": True,
         }
     for number, roi in dicomparser.DicomParser(drawn).GetStructures().items():
-        if roi["empty"] or roi["type"] in ("ISOCENTER", "MARKER"):
+        if roi.get("empty", True) or roi["type"] in ("ISOCENTER", "MARKER"):
             continue
         curve = dvhcalc.get_dvh(drawn, dose, number, **options)
         found[roi["name"]] = {

@@ -55,7 +55,7 @@ def untrained(tmp_path_factory):
 
 
 def share_of_searches_that_succeed(region, networks):
-    ends = search(UNSEEN.ct, region.agents, networks.agents, len(region.landmarks_mm), CPU)
+    ends = search(UNSEEN.ct, region, networks.agents, CPU)
     truth = labelled_landmarks(UNSEEN, list(RECIPE.organs))
     return np.mean(np.linalg.norm(ends - truth[:, None], axis=2) < 15)
 
