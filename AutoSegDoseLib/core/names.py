@@ -104,6 +104,10 @@ def built_in_names() -> Names:
     return Names()
 
 
+def site_names(site_file: Path | None) -> Names:
+    return Names(site_file) if site_file else built_in_names()
+
+
 def _tables(path: Path) -> dict[str, dict[str, list[str]]]:
     content = read_toml(path)
     for key in content.keys() - {"tags", *TABLES}:

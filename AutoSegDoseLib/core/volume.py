@@ -1,5 +1,6 @@
 """Voxels with their geometry."""
 
+import itertools
 from dataclasses import dataclass
 
 import numpy as np
@@ -53,10 +54,20 @@ class Volume:
 
     def at(self, points_mm: np.ndarray) -> np.ndarray:
         """Trilinear values at (n, 3) points. Beyond the outermost centres the edge value holds."""
-        from scipy import ndimage  # it loads slowly, and several commands never need it
-
-        indices = self.grid.inverse[:3, :3] @ points_mm.T + self.grid.inverse[:3, 3:]
-        return ndimage.map_coordinates(self.voxels, indices, np.float32, 1, "nearest")
+        # Twice as fast as scipy's map_coordinates, if the voxels are contiguous.
+        last = np.array(self.grid.shape, np.float32)[:, None] - 1
+        places = (self.grid.inverse[:3, :3] @ points_mm.T).astype(np.float32)
+        places += self.grid.inverse[:3, 3:].astype(np.float32)
+        places = np.minimum(np.maximum(places, 0, out=places), last, out=places)
+        first = np.minimum(np.floor(places), np.maximum(last - 1, 0))
+        _, rows, columns = self.grid.shape
+        strides = np.array([rows * columns, columns, 1]) * (last[:, 0] > 0)
+        start = np.einsum("i,in->n", strides, first.astype(np.intp))
+        flat, offsets = self.voxels.ravel(), itertools.product(*((0, step) for step in strides))
+        values = [flat[sum(each) :].take(start).astype(np.float32, copy=False) for each in offsets]
+        for share in (places - first)[::-1]:
+            values = [a + share * (b - a) for a, b in zip(values[::2], values[1::2], strict=True)]
+        return values[0]
 
     def squared_up(self) -> "Volume":
         """Upright, and interpolated onto perpendicular axes if its own are not."""

@@ -42,6 +42,12 @@ def stored_frame(header: FileDataset, frame: int) -> np.ndarray:
     return values.reshape(header.Rows, header.Columns)
 
 
+def stored_frames(header: FileDataset) -> np.ndarray:
+    if header.file_meta.TransferSyntaxUID.is_encapsulated:
+        return np.array([stored_frame(header, frame) for frame in range(frame_count(header))])
+    return pixel_array(header).reshape(frame_count(header), header.Rows, header.Columns)
+
+
 def _decoded_by_itk(header: FileDataset, frame: int) -> np.ndarray:
     """ITK reads files alone. This one holds a frame's pixels and nothing of the patient."""
     import SimpleITK as sitk

@@ -9,7 +9,7 @@ from pydicom import FileDataset
 from ..core.errors import InputError
 from ..core.grid import Grid, refuse_oversized, within_reach
 from .dicom_files import Kind, first_item, number, open_dicom, reading, text
-from .pixels import check_pixels, frame_count, stored_frame
+from .pixels import check_pixels, frame_count, stored_frames
 from .slice_stack import SAME_SLICE_MM, even_count, normal_of, on_even_grid, pixel_steps_mm
 
 MOST_ADDED_FRAMES = 6
@@ -46,9 +46,10 @@ class RtDose:
             scaling = number(self.header, "DoseGridScaling")
             if scaling is None or scaling <= 0:
                 raise ValueError("it has no dose grid scaling")
-            values = np.empty((len(order), *self.grid.shape[1:]), np.float32)
-            for index, frame in enumerate(order.tolist()):
-                values[index] = stored_frame(self.header, frame) * scaling
+            stored = stored_frames(self.header)
+            values = np.empty(stored.shape, np.float32)
+            for index, frame in enumerate(order):
+                values[index] = stored[frame] * scaling
             del self.header.PixelData
             return on_even_grid(values, self.positions_mm[order], self.grid)
 

@@ -9,7 +9,6 @@ from enum import StrEnum
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy import ndimage
 
 from ..core.dose import SAME_DOSE
 from ..core.rasterise import rasterise
@@ -18,7 +17,8 @@ from ..core.structure import Structure
 from ..core.volume import Volume
 
 FEWEST_POINTS, MOST_POINTS = 2**16, 2**23
-COARSEST_POINT_CC = 0.005
+COARSEST_POINT_CC = 0.01
+"""A third of the 0.03 cc that a near-maximum dose is quoted for."""
 
 
 class EndCaps(StrEnum):
@@ -77,6 +77,7 @@ def dvh(structure: Structure, dose_gy: Volume, end_caps: EndCaps = EndCaps.HALF)
         return Dvh(0.0, 0.0, np.zeros(0, np.float32), 0.0, 0.0)
     wanted = volume_cc / min(grid.voxel_cc, COARSEST_POINT_CC)
     count = int(np.clip(wanted, FEWEST_POINTS, MOST_POINTS))
+    dose_gy = Volume(np.ascontiguousarray(dose_gy.voxels), grid)
     all_covered = grid.holds(slabs.hull_mm).all()
 
     def doses_at(points_mm: np.ndarray) -> np.ndarray:
@@ -98,6 +99,8 @@ def _at_nodes(slabs: Slabs, dose_gy: Volume) -> np.ndarray:
 
 def isodose_volume_cc(dose_gy: Volume, level_gy: float) -> tuple[float, bool]:
     """All that receives the level or more, and whether it reaches the edge of the dose grid."""
+    from scipy import ndimage  # it loads slowly, and only a conformity index needs it
+
     hot = Volume(dose_gy.voxels >= level_gy * (1 - SAME_DOSE), dose_gy.grid).trimmed()
     if not hot.voxels.size:
         return 0.0, False

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from ..core.errors import InputError, refuse_outside
 from ..core.grid import Box, Grid
-from ..core.names import Names
+from ..core.names import Names, site_names
 from ..core.progress import Progress, silent
 from ..core.status import Status
 from ..core.structure import Structure, StructureSet, distinct_names, own_grid
@@ -67,7 +67,7 @@ def compare_sets(
     progress: Progress = silent,
 ) -> Record:
     options = options or CompareOptions()
-    names = Names(options.aliases)
+    names = site_names(options.aliases)
     image = ct_grid or _finer(reference.grid, test.grid)
     crop = _crop(reference, image, options, names)
     scoring = Scoring(options.surface_tolerance_mm, options.path_tolerance_mm, crop)

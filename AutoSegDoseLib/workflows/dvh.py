@@ -9,7 +9,7 @@ import numpy as np
 from ..core.combine import union
 from ..core.dose import Plan
 from ..core.errors import InputError, refuse_outside
-from ..core.names import Names
+from ..core.names import Names, site_names
 from ..core.progress import Progress, silent
 from ..core.status import COMPLETE_WITHIN, Status
 from ..core.structure import Structure, StructureSet, own_grid
@@ -84,7 +84,7 @@ def evaluate(
     options = options or DvhOptions()
     if options.end_caps not in list(EndCaps):
         raise InputError(f"End caps are 'half' or 'none', not '{options.end_caps}'.")
-    names, end_caps = Names(options.aliases), EndCaps(options.end_caps)
+    names, end_caps = site_names(options.aliases), EndCaps(options.end_caps)
     metrics = [Metric.named(name) for name in options.metrics or USUAL_METRICS]
     figures = DoseFigures(dose_gy, _prescription_gy(options.prescription_gy, plan, metrics))
     limits = read_limits(options.limits or EXAMPLE_LIMITS)
