@@ -1,7 +1,6 @@
 """A DICOM CT series: its slices in order, their grid, and their Hounsfield units."""
 
-import os
-from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -12,6 +11,7 @@ from ..core.contours import MAX_SLICE_MM, SKIPPED_GAP
 from ..core.errors import InputError
 from ..core.grid import Grid, refuse_oversized
 from ..core.progress import Progress, silent
+from ..core.threads import in_threads
 from ..core.volume import Volume
 from .ct_slice import CtSlice
 from .dicom_files import path_of, reading
@@ -23,6 +23,7 @@ MAX_ODD_IMAGES = 2
 """Some scanners put a picture of the scan range into the series."""
 MOST_ADDED_SLICES = 3
 LISTED_GAPS = 5
+DECODING_THREADS = 8
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,16 +58,13 @@ class CtSeries:
             if not each.is_frame:
                 del each.header.PixelData
 
-        pool = ThreadPoolExecutor(min(os.cpu_count() or 1, 8))
-        try:
-            with reading(path_of(self.header)):
-                self.header.get("PixelData")  # once, before the frames' threads all ask for it
-                for index, job in enumerate([pool.submit(decode, n) for n in range(len(hu))]):
+        with reading(path_of(self.header)):
+            self.header.get("PixelData")  # once, before the frames' threads all ask for it
+            with closing(in_threads(decode, range(len(hu)), DECODING_THREADS)) as decoded:
+                for index, each in enumerate(self.slices):
                     progress(index / len(hu), "Reading the CT")
-                    with reading(path_of(self.slices[index].header)):
-                        job.result()
-        finally:
-            pool.shutdown(cancel_futures=True)
+                    with reading(path_of(each.header)):
+                        next(decoded)
         return Volume(on_even_grid(hu, self.positions_mm, self.grid), self.grid)
 
 

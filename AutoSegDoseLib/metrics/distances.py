@@ -64,7 +64,7 @@ def _nearest_mm(
     # Good contours share much of their surface, and what is shared needs no search.
     wanted, known = (each.corners @ [2**40, 2**20, 1] for each in (origins, targets))
     apart = known.take(np.searchsorted(known, wanted), mode="clip") != wanted
-    tree = cKDTree(targets.corners @ steps_mm, 32, balanced_tree=False, compact_nodes=False)
+    tree = cKDTree(targets.corners @ steps_mm, 64, balanced_tree=False, compact_nodes=False)
     nearest = np.zeros(len(wanted))
     nearest[apart], _ = tree.query(
         origins.corners[apart] @ steps_mm,

@@ -1,7 +1,5 @@
 """The gamma index of a test dose at the voxels of a reference dose, on any two grids."""
 
-import os
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
 import numpy as np
@@ -11,10 +9,13 @@ from ..core.errors import InputError, refuse_outside
 from ..core.grid import Grid
 from ..core.progress import Progress, silent
 from ..core.structure import Structure
+from ..core.threads import in_threads
 from ..core.volume import Volume
 from .gamma_search import PASS_LIMIT, Search, SearchedDose
 
-POINTS_AT_ONCE = 16_000
+POINTS_AT_ONCE = 64_000
+"""With smaller batches, the threads spend their time waiting for each other."""
+THREADS = 4
 LEAST_CRITERION = 1e-5
 """Of the base dose. A local criterion would otherwise be zero where the reference is."""
 
@@ -101,14 +102,10 @@ def gamma(
     numbers = np.flatnonzero(points.voxels)
     parts = np.array_split(numbers, -(-len(numbers) // POINTS_AT_ONCE))
     values, outside = np.full(points.grid.shape, np.nan, np.float32), 0
-    pool = ThreadPoolExecutor(min(os.cpu_count() or 1, 4))
-    try:
-        for index, (found, uncovered) in enumerate(pool.map(batches.run, parts)):
-            progress(index / len(parts), "Searching the test dose")
-            values.ravel()[parts[index]] = found
-            outside += uncovered
-    finally:
-        pool.shutdown(cancel_futures=True)
+    for index, (found, uncovered) in enumerate(in_threads(batches.run, parts, THREADS)):
+        progress(index / len(parts), "Searching the test dose")
+        values.ravel()[parts[index]] = found
+        outside += uncovered
     whole = np.full(reference_gy.grid.shape, np.nan, np.float32)
     whole[reference_gy.grid.window_of(points.grid)] = values
     return Gamma(Volume(whole, reference_gy.grid), criteria, base_gy, outside)

@@ -6,6 +6,7 @@ Arrays have the axes first and the cells last. There are three axes, or fewer fo
 """
 
 import itertools
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -29,17 +30,28 @@ class Cells(NamedTuple):
     def only(self, kept: np.ndarray) -> "Cells":
         return Cells(self.size, *(each.take(kept, axis=-1) for each in self[1:]))
 
-    def halved(self) -> "Cells":
-        """Cut in two along every axis."""
-        cells = self
-        for axis, size in enumerate(self.size):
-            near, far = np.moveaxis(cells.corners, axis, 0)
-            middle, count = (near + far) / 2, len(cells.point)
-            halves = np.stack([near, middle], axis), np.stack([middle, far], axis)
-            cells = cells.only(np.tile(np.arange(count), 2))
-            cells = cells._replace(corners=np.concatenate(halves, axis=-1))
-            cells.lower[axis, count:] += size / 2
-        return cells._replace(size=self.size / 2)
+    def halved(self, to_beat: np.ndarray) -> "Cells":
+        """Cut in two along every axis. Parts that are plainly not below `to_beat` are dropped."""
+        count, size = len(self.size), self.size / 2
+        nodes = self.corners
+        for _ in range(count):
+            near, far = nodes
+            nodes = np.stack([near, (near + far) / 2, far], count - 1)
+        offsets = corner_offsets(count)
+        corners = nodes[tuple(offsets[:, :, None] + offsets[:, None])].reshape(2**count, -1)
+        gap = np.maximum(np.maximum(corners.min(axis=0), -corners.max(axis=0)), 0)
+        kept = np.flatnonzero(
+            gap.reshape(2**count, -1) ** 2 + to_halves(self.lower, size) < to_beat
+        )
+        half, whole = np.divmod(kept, len(self.point))
+        return Cells(
+            size,
+            self.point[whole],
+            self.lower.take(whole, 1) + (offsets.astype(np.float32) * size).take(half, 1),
+            corners.take(kept, 1).reshape(*[2] * count, len(kept)),
+            self.guess.take(whole, 1),
+            self.pull[whole],
+        )
 
     def within(self, x: np.ndarray) -> np.ndarray:
         return np.maximum(self.lower, np.minimum(self.lower + self.size, x))
@@ -69,8 +81,8 @@ class Cells(NamedTuple):
         dose, slope = self.dose_and_slope(x)
         # f² >= 2 pull f - pull² everywhere. With that in f²'s place, the sum bends upward at
         # least as much as `bend` says, so its least value follows from its slope at x.
-        bend = 1 - abs(self.pull) * self._twists()
         rise = x + self.pull * slope
+        bend = 1 - abs(self.pull) * self._twists(np.sqrt(self.size + 2 * abs(rise)))
         down = self.lower - x
         up = down + self.size
         # Where it bends downward, the least value is on the face that this sign points away from.
@@ -79,16 +91,35 @@ class Cells(NamedTuple):
         found = _dot(x, x) + dose**2
         return found, found - (dose - self.pull) ** 2 + _dot(2 * rise + bend * step, step)
 
-    def _twists(self) -> np.ndarray:
-        """For each axis, a bound on the summed mixed second derivatives of f."""
+    def _twists(self, weights: np.ndarray) -> np.ndarray:
+        """The mixed second derivatives of f, shared out among the axes as plain ones.
+
+        Any weights give a true bound. It is tightest if an axis that rises steeply takes more.
+        """
         twists = np.zeros_like(self.lower)
         for first, second in itertools.combinations(range(len(twists)), 2):
-            square = np.moveaxis(self.corners, (first, second), (0, 1))
+            square = self.corners.swapaxes(0, first).swapaxes(1, second)
             mixed = abs(square[0, 0] - square[0, 1] - square[1, 0] + square[1, 1])
             most = np.atleast_2d(mixed).max(axis=0) / (self.size[first] * self.size[second])
-            twists[first] += most
-            twists[second] += most
+            ratio = weights[first] / weights[second]
+            twists[first] += most * ratio
+            twists[second] += most / ratio
         return twists
+
+
+@cache
+def corner_offsets(axes: int) -> np.ndarray:
+    """(axis, 8) steps from a cell's first corner to each of them."""
+    return np.array(list(itertools.product((0, 1), repeat=axes)), np.int32).T
+
+
+def to_halves(lower: np.ndarray, size: np.ndarray) -> np.ndarray:
+    """(8, n) squared distances to the box at `lower` and the next along each axis."""
+    faces = np.stack([lower, lower + size, lower + 2 * size], axis=1)
+    total, *others = np.maximum(np.maximum(faces[:, :-1], -faces[:, 1:]), 0) ** 2
+    for along in others:
+        total = (total[:, None] + along).reshape(-1, lower.shape[1])
+    return total
 
 
 def _best_pull(

@@ -4,18 +4,16 @@ A few steps downhill give a first value. Only blocks of cells that might hold a 
 distance and their range of doses, are opened. Cells are halved until their bounds meet.
 """
 
-import itertools
-
 import numpy as np
 
-from .gamma_cells import Cells
+from .gamma_cells import Cells, corner_offsets, to_halves
 
 ACCURACY = 0.005
 """No value is more than this above the true minimum. None is below it."""
 PASS_LIMIT = 1 + 1e-4
 """Whether a point passes is settled to this much, so that a gamma of exactly 1 does."""
-DOWNHILL_STEPS, IMPROVEMENTS = 3, 2
-BLOCKS_AT_ONCE, CELLS_AT_ONCE = 16_000, 12_000
+DOWNHILL_STEPS, IMPROVEMENTS = 3, 1
+BLOCKS_AT_ONCE, CELLS_AT_ONCE = 48_000, 80_000
 MOST_HALVINGS = 12
 
 
@@ -27,7 +25,7 @@ class SearchedDose:
         self.doses_gy = np.ascontiguousarray(doses_gy, np.float32)
         self.spacing = spacing.astype(np.float32)[:, None]
         self.cells = np.array(doses_gy.shape, np.int32)[:, None] - 1
-        self.offsets = np.array(list(itertools.product((0, 1), repeat=doses_gy.ndim)), np.int32).T
+        self.offsets = corner_offsets(doses_gy.ndim)
         lowest = highest = self.doses_gy
         self.levels: list[tuple[np.ndarray, np.ndarray]] = []
         for level in range(int(self.cells.max()).bit_length()):
@@ -74,7 +72,7 @@ class Search:
 
     def run(self) -> np.ndarray:
         self._go_downhill()
-        test, to_beat = self._test, self._to_beat()
+        test, to_beat = self._test, self._to_beat(np.arange(len(self._best)))
         points = np.flatnonzero(to_beat > 0)
         reach = np.sqrt(to_beat[points]) / test.spacing
         places = self._places.take(points, axis=1)
@@ -87,10 +85,11 @@ class Search:
             points, first, last = (each.compress(~fits, axis=-1) for each in (points, first, last))
         return np.sqrt(self._best + self._off_plane)
 
-    def _to_beat(self) -> np.ndarray:
+    def _to_beat(self, point: np.ndarray) -> np.ndarray:
         """The gamma², within the test dose, below which a point's value would have to change."""
-        best = np.sqrt(self._best + self._off_plane)
-        return np.maximum(best - ACCURACY, best > PASS_LIMIT) ** 2 - self._off_plane
+        off_plane = self._off_plane.take(point)
+        best = np.sqrt(self._best.take(point) + off_plane)
+        return np.maximum(best - ACCURACY, best > PASS_LIMIT) ** 2 - off_plane
 
     def _go_downhill(self) -> None:
         test, points = self._test, np.arange(len(self._best))
@@ -113,8 +112,9 @@ class Search:
             lowest, highest = (test.around(each, first) for each in test.levels[level])
             dose_gy = self._doses_gy[point]
             gap = np.maximum(np.maximum(lowest - dose_gy, dose_gy - highest), 0)
-            floor = (gap * self._per_gy[point]) ** 2 + self._distances(level, point, first)
-            offset, kept = np.divmod(np.flatnonzero(floor < self._to_beat()[point]), len(point))
+            floor = (gap * self._per_gy[point]) ** 2
+            floor += to_halves(self._lower(point, first << level), test.spacing * 2**level)
+            offset, kept = np.divmod(np.flatnonzero(floor < self._to_beat(point)), len(point))
             blocks = first.take(kept, axis=1) + test.offsets.take(offset, axis=1)
             if level:
                 self._open(level - 1, point[kept], 2 * blocks)
@@ -123,22 +123,13 @@ class Search:
                 part = slice(begin, begin + CELLS_AT_ONCE)
                 self._refine(self._cells(point[kept[part]], blocks[:, part]), MOST_HALVINGS)
 
-    def _distances(self, level: int, point: np.ndarray, first: np.ndarray) -> np.ndarray:
-        """(8, n) squared distances from each point to its blocks."""
-        spacing = self._test.spacing
-        size = spacing * 2**level
-        lower = ((first << level).astype(np.float32) - self._places.take(point, axis=1)) * spacing
-        faces = np.stack([lower, lower + size, lower + 2 * size], axis=1)
-        gaps = np.maximum(np.maximum(faces[:, :-1], -faces[:, 1:]), 0) ** 2
-        total = gaps[0]
-        for along in gaps[1:]:
-            total = (total[:, None] + along).reshape(-1, len(point))
-        return total
+    def _lower(self, point: np.ndarray, node: np.ndarray) -> np.ndarray:
+        return (node.astype(np.float32) - self._places.take(point, axis=1)) * self._test.spacing
 
     def _cells(self, point: np.ndarray, first: np.ndarray) -> Cells:
         test = self._test
         corners = (test.around(test.doses_gy, first) - self._doses_gy[point]) * self._per_gy[point]
-        lower = (first.astype(np.float32) - self._places.take(point, axis=1)) * test.spacing
+        lower = self._lower(point, first)
         corners = corners.reshape(*[2] * len(first), -1)
         return Cells(
             test.spacing, point, lower, corners, self._guess.take(point, 1), self._pull[point]
@@ -146,12 +137,12 @@ class Search:
 
     def _refine(self, cells: Cells, halvings: int) -> None:
         for attempt in range(1 + IMPROVEMENTS):
+            if not len(cells.point):
+                return
             cells = cells.improved() if attempt else cells
             found, floor = cells.bounds()
             np.minimum.at(self._best, cells.point, found)
-            cells = cells.only(np.flatnonzero(floor < self._to_beat()[cells.point]))
-            if not len(cells.point):
-                return
-        for start in range(0, len(cells.point) if halvings else 0, CELLS_AT_ONCE // 8):
-            part = np.arange(start, min(start + CELLS_AT_ONCE // 8, len(cells.point)))
-            self._refine(cells.only(part).halved(), halvings - 1)
+            cells = cells.only(np.flatnonzero(floor < self._to_beat(cells.point)))
+        for start in range(0, len(cells.point) if halvings else 0, CELLS_AT_ONCE // 4):
+            part = cells.only(np.arange(start, min(start + CELLS_AT_ONCE // 4, len(cells.point))))
+            self._refine(part.halved(self._to_beat(part.point)), halvings - 1)
