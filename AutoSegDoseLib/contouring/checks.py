@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..core.grid import Grid
+from ..core.grid import Box, Grid
 from ..core.organs import organ_named
 from ..core.status import Status
 from ..core.structure import Structure
@@ -18,6 +18,7 @@ MIN_CUT_ORGAN_CC = 2.0
 UNUSUAL_FACTOR, IMPOSSIBLE_FACTOR = 1.8, 4.0
 NOTABLE_DROPPED_SHARE = 0.1
 HEART_RIGHT_OF_MIDLINE_MM = 5.0
+BONE_HU, BONE_REACH_MM, SPINE_OVER_STERNUM = 200, (30, 30), 1.3
 
 
 @dataclass(frozen=True)
@@ -58,16 +59,27 @@ def judge_organ(organ: OrganDescription, segment: Segment, ct_grid: Grid) -> Org
     return OrganResult(Status.INCOMPLETE if cut else Status.OK, structure, volume_cc, warnings)
 
 
-def side_warnings(segments: dict[str, Segment]) -> list[str]:
-    """A header that mirrors the patient shows as a heart on the right."""
-    masks = [segments[name].mask for name in ("Lung_L", "Lung_R", "Heart") if name in segments]
-    if len(masks) < 3 or not all(mask.voxels.size for mask in masks):
+def side_warnings(segments: dict[str, Segment], ct: Volume) -> list[str]:
+    """A wrong header shows as a heart on the right, or as a spine in front."""
+    boxes = {name: s.mask.grid.bounds for name, s in segments.items() if s.mask.voxels.size}
+    if not {"Lung_L", "Lung_R"} <= boxes.keys():
         return []
-    left, right, heart = (mask.grid.bounds for mask in masks)
-    midline_mm = (left.upper_mm[0] + right.lower_mm[0]) / 2
-    if (heart.lower_mm[0] + heart.upper_mm[0]) / 2 > midline_mm - HEART_RIGHT_OF_MIDLINE_MM:
-        return []
-    return ["The heart lies on the right. Check the image's orientation: sides may be swapped."]
+    lungs, findings = Box.around([boxes[name].corners_mm for name in ("Lung_L", "Lung_R")]), []
+    if (
+        "Heart" in boxes
+        and boxes["Heart"].centre_mm[0] <= lungs.centre_mm[0] - HEART_RIGHT_OF_MIDLINE_MM
+    ):
+        findings.append("The heart lies on the right.")
+    front, back = (_midline_bone(ct, lungs, side[1]) for side in (lungs.lower_mm, lungs.upper_mm))
+    if front > SPINE_OVER_STERNUM * back:
+        findings.append("The spine seems to lie in front.")
+    return [f"{text} Check the image's orientation: sides may be swapped." for text in findings]
+
+
+def _midline_bone(ct: Volume, lungs: Box, y_mm: float) -> int:
+    centre = lungs.centre_mm * (1, 0, 1) + (0, y_mm, 0)
+    around = Box.around(centre).grown((*BONE_REACH_MM, lungs.size_mm[2] / 2))
+    return int(np.count_nonzero(ct.voxels[ct.grid.window(around.corners_mm)] > BONE_HU))
 
 
 def _reaches_scan_edge(mask: Volume, ct_grid: Grid) -> bool:

@@ -77,7 +77,7 @@ def contour_volume(
             segments, final = segment(ct, region, networks.di2in, first, model.device)
             rois[region.name] = Roi([organ.name for organ in wanted], first, final)
             results |= {o.name: judge_organ(o, segments[o.name], ct.grid) for o in wanted}
-            warnings += side_warnings(segments)
+            warnings += side_warnings(segments, ct)
     results |= {name: absent("The header says that the patient is female.") for name in ruled_out}
     # Agents find where an organ would be, even in a patient who has none.
     for name in (

@@ -36,6 +36,10 @@ class Box:
         return self.upper_mm - self.lower_mm
 
     @property
+    def centre_mm(self) -> np.ndarray:
+        return (self.lower_mm + self.upper_mm) / 2
+
+    @property
     def corners_mm(self) -> np.ndarray:
         return np.array(list(itertools.product(*zip(self.lower_mm, self.upper_mm, strict=True))))
 

@@ -51,7 +51,7 @@ def _draw_plane(
 ) -> None:
     across, up, ends = PLANES[plane]
     through = 3 - across - up
-    middle = (box.lower_mm + box.upper_mm) / 2
+    middle = box.centre_mm
     if masks:
         middle[through] = _fullest_plane_mm(list(masks.values()), through)
     reach_mm = 0.55 * box.size_mm.max()

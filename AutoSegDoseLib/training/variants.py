@@ -71,7 +71,7 @@ def _swell(whole: Case, organ: str, random: Generator) -> None:
     """Swell, shrink and nudge an organ, pushing its neighbours along."""
     box = whole.box([organ])
     radii = np.minimum(box.size_mm / 2 + 3, 55)
-    centre = (box.lower_mm + box.upper_mm) / 2
+    centre = box.centre_mm
     centre += random.uniform(-1, 1, 3) * np.maximum(box.size_mm / 2 - radii, 0)
     case = whole.crop(whole.grid.window([centre - 2.4 * radii, centre + 2.4 * radii]))
     points = voxel_centres(case.grid, CPU)

@@ -80,6 +80,12 @@ def test_a_mirrored_header_gives_a_warning(model):
     )
 
 
+def test_a_prone_patient_with_a_supine_header_gives_a_warning(model):
+    ct = between(280, 590).ct
+    warnings = contour_volume(Volume(ct.voxels[:, ::-1, ::-1], ct.grid), model).warnings
+    assert any("spine seems to lie in front" in warning for warning in warnings)
+
+
 def test_a_head_and_a_water_tank_hold_no_organ(model):
     grid = Grid.covering(Box.around([(-150, -150, -130), (150, 150, 130)]), 2.5)
     points = centres_mm(grid)
