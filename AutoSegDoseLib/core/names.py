@@ -52,18 +52,7 @@ class Names:
 
     def find(self, wanted: str, names: Sequence[str]) -> str | None:
         """The one of `names` that `wanted` means: itself, another spelling, or the same organ."""
-        organ = self.standard(wanted)
-        meaning = organ.standard if organ else None
-        spelled = [name for name in names if _words(name) == _words(wanted) != []]
-        # PTV1 may be the PTV, but it is not PTV2.
-        fitting = [name for name in names if len({_number(name), _number(wanted)} - {""}) < 2]
-        matches = [(n, m) for n in fitting for m in self._matches(n) if m.standard == meaning]
-        for candidates in (
-            [wanted] if wanted in names else [],
-            spelled,
-            [name for name, match in matches if match.exact],
-            list(dict.fromkeys(name for name, _ in matches)),
-        ):
+        for candidates in self._candidates(wanted, names):
             if len(candidates) > 1:
                 listing = " or ".join(f"'{name}'" for name in candidates)
                 raise InputError(f"'{wanted}' could be {listing}. Give the full name.")
@@ -75,6 +64,20 @@ class Names:
         if found := self.find(wanted, names):
             return found
         raise InputError(f"No structure matches '{wanted}'. The set holds: {', '.join(names)}.")
+
+    def _candidates(self, wanted: str, names: Sequence[str]) -> Iterator[list[str]]:
+        """The closest kind of match first."""
+        yield [wanted] if wanted in names else []
+        if words := _words(wanted):
+            yield [name for name in names if _words(name) == words]
+        if organ := self.standard(wanted):
+            # PTV1 may be the PTV, but it is not PTV2.
+            fitting = [name for name in names if len({_number(name), _number(wanted)} - {""}) < 2]
+            same = [
+                (n, m) for n in fitting for m in self._matches(n) if m.standard == organ.standard
+            ]
+            yield [name for name, match in same if match.exact]
+            yield list(dict.fromkeys(name for name, _ in same))
 
     def _matches(self, name: str) -> Iterator[Match]:
         if standard := self._look_up(self._exact, _words(name)):

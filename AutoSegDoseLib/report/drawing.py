@@ -19,8 +19,8 @@ def save_picture(figure: Figure, path: Path) -> None:
 
 
 def literal(text: str) -> str:
-    """Users' text, which matplotlib must not take for a formula."""
-    return text.replace("$", r"\$")
+    """Users' text, which matplotlib must not take for a formula or a hidden label."""
+    return " " * text.startswith("_") + text.replace("$", r"\$")
 
 
 def hex_colour(colour: Colour) -> str:

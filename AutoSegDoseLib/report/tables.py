@@ -68,7 +68,7 @@ def compare_tables(record: Record) -> list[Table]:
     def figures(organ: Record, columns: dict[str, tuple[str, int]]) -> list[str]:
         return [fixed(organ[key], decimals) for key, (_, decimals) in columns.items()]
 
-    organs = record["organs"]
+    organs = dict(sorted(record["organs"].items(), key=lambda pair: not pair[1]["test"]))
     (title, main), *others = GEOMETRY.items()
     rows = [[n, o["test"] or UNDEFINED, o["status"], *figures(o, main)] for n, o in organs.items()]
     headings = ["Reference", "Test", "Status", *(heading for heading, _ in main.values())]
