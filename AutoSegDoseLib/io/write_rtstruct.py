@@ -15,6 +15,7 @@ from .ct_series import CtSeries
 from .ct_slice import CtSlice
 from .dicom_files import reading, text
 from .new_dicom import (
+    COPIED_OR_EMPTY,
     character_set,
     date_and_time,
     item,
@@ -60,7 +61,13 @@ def add_to_rtstruct(
             dataset.pop(keyword, None)
         if "InstanceCreationDate" in dataset:
             dataset.InstanceCreationDate, dataset.InstanceCreationTime = date_and_time()
-        warnings = _add(dataset, structures, series, series.frame_uid or _first_frame(dataset))
+        frame = series.frame_uid or _first_frame(dataset)
+        # Older exports lack attributes that a new file must have.
+        dataset.FrameOfReferenceUID = dataset.get("FrameOfReferenceUID") or frame
+        dataset.StructureSetLabel = dataset.get("StructureSetLabel") or "AutoSegDose"
+        for keyword in (*COPIED_OR_EMPTY.split(), "OperatorsName", "Manufacturer", "SeriesNumber"):
+            dataset.setdefault(keyword, None)
+        warnings = _add(dataset, structures, series, frame)
         save(dataset, path)
     return warnings
 

@@ -180,8 +180,12 @@ def test_added_organs_leave_the_old_rois_as_they_are(tmp_path, character_set, na
     assert warnings == ["Heart is named 'Heart_Auto' in the RTSTRUCT."]
 
 
-def test_a_set_with_added_organs_is_valid_dicom(tmp_path):
+def test_a_set_with_added_organs_is_valid_dicom_even_if_the_old_one_was_not(tmp_path):
+    def as_older_exports(dataset):
+        del dataset.FrameOfReferenceUID, dataset.PositionReferenceIndicator, dataset.OperatorsName
+
     path, ct = export(dicom_ct(tmp_path / "ct"), Heart=blobs(1))
+    edited(path, as_older_exports)
     add_to_rtstruct(
         tmp_path / "new.dcm", [Structure("B", Volume(blobs(2), ct.grid))], ct.series, path
     )

@@ -7,6 +7,7 @@ from support.outside import DATA, dciodvfy_errors, plastimatch_masks, real_case
 from AutoSegDoseLib.io.ct import open_ct
 from AutoSegDoseLib.io.dose import read_dose
 from AutoSegDoseLib.io.structures import read_structures
+from AutoSegDoseLib.io.write_rtstruct import add_to_rtstruct
 from AutoSegDoseLib.workflows.convert import convert
 from AutoSegDoseLib.workflows.inspect import inspect
 
@@ -75,6 +76,9 @@ def test_masks_differ_from_plastimatch_s_only_where_a_centre_is_on_a_contour(nam
 def test_what_is_written_from_real_files_is_valid(name, tmp_path):
     case = real_case(name)
     convert(case / "rtstruct.dcm", tmp_path / "rs.dcm", case / "ct")
+    ct = open_ct(case)
+    added = read_structures(case, ct).structures[2:3]
+    add_to_rtstruct(tmp_path / "added.dcm", added, ct.series, case / "rtstruct.dcm")
     if (case / "rtdose.dcm").exists():
         convert(case / "rtdose.dcm", tmp_path / "rd.dcm")
     assert [error for path in tmp_path.iterdir() for error in dciodvfy_errors(path)] == []
