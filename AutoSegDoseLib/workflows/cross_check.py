@@ -68,7 +68,7 @@ def pymedphys_gamma(
             )
     except ImportError as error:
         raise InputError(
-            "--cross-check needs pymedphys. Install it: pip install 'autosegdose[crosscheck]'"
+            "--cross-check needs pymedphys. Install it: pip install pymedphys numba"
         ) from error
     capped = np.fmin(found, criteria.cap).reshape(points.shape)
     return np.where(points, capped, np.nan), pymedphys.__version__
