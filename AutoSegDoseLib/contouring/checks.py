@@ -38,7 +38,7 @@ def judge_organ(organ: OrganDescription, segment: Segment, ct_grid: Grid) -> Org
     if not volume_cc:
         return absent()
     warnings = []
-    if _reaches_scan_edge(segment.mask, ct_grid):
+    if ct_grid.edge_reached_by(segment.mask.grid):
         warnings.append("Reaches the edge of the scan; the volume is that of the part inside.")
     if segment.cut_by_roi:
         warnings.append("Still reaches the edge of the largest ROI, and may be cut off there.")
@@ -80,8 +80,3 @@ def _midline_bone(ct: Volume, lungs: Box, y_mm: float) -> int:
     centre = lungs.centre_mm * (1, 0, 1) + (0, y_mm, 0)
     around = Box.around(centre).grown((*BONE_REACH_MM, lungs.size_mm[2] / 2))
     return int(np.count_nonzero(ct.voxels[ct.grid.window(around.corners_mm)] > BONE_HU))
-
-
-def _reaches_scan_edge(mask: Volume, ct_grid: Grid) -> bool:
-    window = ct_grid.window_of(mask.grid)
-    return any(p.start == 0 or p.stop == n for p, n in zip(window, ct_grid.shape, strict=True))

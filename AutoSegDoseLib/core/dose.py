@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 
+from .errors import refuse_outside
 from .volume import Volume
 
 SAME_DOSE = 1e-6
@@ -47,3 +48,8 @@ class Plan:
     def prescription_gy(self) -> float | None:
         """None if the plan states none, or several."""
         return self.prescriptions_gy[0] if len(self.prescriptions_gy) == 1 else None
+
+
+def check_prescription(given_gy: float | None) -> None:
+    if given_gy is not None:
+        refuse_outside("The prescription", given_gy, 0.001, 1000, "Gy")

@@ -103,6 +103,11 @@ class Grid:
         return np.linalg.norm(self.steps_mm, axis=1)
 
     @property
+    def directions(self) -> np.ndarray:
+        """`steps_mm` as unit vectors."""
+        return self.steps_mm / self.spacing_mm[:, None]
+
+    @property
     def normal(self) -> np.ndarray:
         """The unit vector across the slices, towards the next one."""
         return self.inverse[0, :3] / np.linalg.norm(self.inverse[0, :3])
@@ -110,8 +115,7 @@ class Grid:
     @property
     def is_orthogonal(self) -> bool:
         """False for a tilted gantry."""
-        directions = self.steps_mm / self.spacing_mm[:, None]
-        return bool(abs(directions @ directions.T - np.eye(3)).max() < 1e-3)
+        return bool(abs(self.directions @ self.directions.T - np.eye(3)).max() < 1e-3)
 
     @property
     def voxel_cc(self) -> float:
@@ -133,6 +137,10 @@ class Grid:
     def to_patient(self, indices: ArrayLike) -> np.ndarray:
         return np.asarray(indices) @ self.steps_mm + self.origin_mm
 
+    def centres_mm(self) -> np.ndarray:
+        """(z, y, x, 3): where every voxel is."""
+        return self.to_patient(np.moveaxis(np.indices(self.shape), 0, -1))
+
     def to_index(self, points_mm: ArrayLike) -> np.ndarray:
         return np.asarray(points_mm) @ self.inverse[:3, :3].T + self.inverse[:3, 3]
 
@@ -150,7 +158,7 @@ class Grid:
 
     def upright_axes(self) -> tuple[list[int], np.ndarray]:
         """The axes nearest to patient z, y and x, and which of them run backwards."""
-        along, axes = (self.steps_mm / self.spacing_mm[:, None])[:, ::-1], (0, 1, 2)
+        along, axes = self.directions[:, ::-1], (0, 1, 2)
         order = list(max(itertools.permutations(axes), key=lambda o: abs(along[o, axes]).sum()))
         return order, along[order, axes] < 0
 
@@ -172,6 +180,11 @@ class Grid:
         indices = self.to_index(points_mm).reshape(-1, 3)
         ends = zip(np.floor(indices.min(axis=0)), np.ceil(indices.max(axis=0)) + 1, strict=True)
         return self.crop(tuple(slice(int(start), int(stop)) for start, stop in ends))
+
+    def edge_reached_by(self, block: "Grid") -> bool:
+        """Whether a block of this grid holds any of its outermost voxels."""
+        ends = zip(self.window_of(block), self.shape, strict=True)
+        return any(part.start == 0 or part.stop == count for part, count in ends)
 
     def shares_lattice(self, block: "Grid") -> bool:
         same_place = self.crop(self.window_of(block)).corners_mm

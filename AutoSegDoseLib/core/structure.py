@@ -13,6 +13,7 @@ from .slabs import Slabs
 from .volume import Volume
 
 MAX_ROIS = 2000
+OWN_PIXEL_MM = 1.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -100,14 +101,14 @@ def distinct_names(names: list[str]) -> list[str]:
     return list(distinct)
 
 
-def own_grid(structures: list[Structure], pixel_mm: float = 1.0) -> Grid:
+def own_grid(structures: list[Structure]) -> Grid:
     """A grid for structures that come without an image: square pixels on the contours' planes."""
     finest = min(
         (structure.slabs for structure in structures),
         key=lambda slabs: (_thickness_mm(slabs), -len(slabs.heights_mm), slabs.heights_mm[0]),
     )
-    steps = finest.axes * np.array([[_thickness_mm(finest)], [pixel_mm], [pixel_mm]])
-    origin = np.array([finest.heights_mm[0], pixel_mm / 2, pixel_mm / 2]) @ finest.axes
+    steps = finest.axes * np.array([[_thickness_mm(finest)], [OWN_PIXEL_MM], [OWN_PIXEL_MM]])
+    origin = np.array([finest.heights_mm[0], OWN_PIXEL_MM / 2, OWN_PIXEL_MM / 2]) @ finest.axes
     hulls = np.concatenate([structure.hull_mm for structure in structures])
     return Grid.from_steps((1, 1, 1), origin, steps).extended_to(hulls)
 

@@ -39,8 +39,16 @@ class Volume:
         """The same voxels on another block of their lattice, with zeros where there are none."""
         voxels = np.zeros(block.shape, self.voxels.dtype)
         part = self.within(block)
-        voxels[block.window_of(part.grid) if part.voxels.size else NOWHERE] = part.voxels
+        voxels[part.window_in(block)] = part.voxels
         return Volume(voxels, block)
+
+    def with_rim(self) -> "Volume":
+        """With one more voxel, of zero, on every side."""
+        rim = self.grid.crop(tuple(slice(-1, count + 1) for count in self.grid.shape))
+        return Volume(np.pad(self.voxels, 1), rim)
+
+    def window_in(self, grid: Grid) -> Window:
+        return grid.window_of(self.grid) if self.voxels.size else NOWHERE
 
     def within(self, block: Grid) -> "Volume":
         """The part that lies in another block of the same lattice."""
@@ -77,8 +85,12 @@ class Volume:
         axes, steps = np.linalg.qr(volume.grid.steps_mm[::-1].T)
         lattice = Grid.from_steps((1, 1, 1), volume.grid.origin_mm, (axes * np.diag(steps)).T[::-1])
         grid = lattice.extended_to(volume.grid.corners_mm)
-        points = grid.to_patient(np.indices(grid.shape).reshape(3, -1).T)
-        return Volume((volume.at(points) * volume.grid.holds(points)).reshape(grid.shape), grid)
+        return volume.resampled(grid, outside=0)
+
+    def resampled(self, grid: Grid, outside: float) -> "Volume":
+        points = grid.centres_mm().reshape(-1, 3)
+        values = np.where(self.grid.holds(points), self.at(points), np.float32(outside))
+        return Volume(values.reshape(grid.shape), grid)
 
 
 def occupied_window(voxels: np.ndarray) -> Window:

@@ -1,5 +1,6 @@
 """A dose from whatever the user points at. Nothing is scaled or summed without saying so."""
 
+from collections.abc import Iterable
 from pathlib import Path
 
 import numpy as np
@@ -49,8 +50,7 @@ def choose_doses(path: Path) -> tuple[list[RtDose], list[str]]:
     files = by_kind(files_in(path))[Kind.DOSE] if path.is_dir() else [path]
     if not files:
         raise InputError(f"{path} holds no RT Dose. Give an RTDOSE, or a NIfTI or NRRD file in Gy.")
-    # A second copy of a file counts once.
-    found = list({(d.uid, d.summation, *d.beams): d for d in map(open_rtdose, files)}.values())
+    found = without_copies(map(open_rtdose, files))
     whole = [each for each in found if not each.is_of_beams]
     if len(whole) > 1 or len({each.plan_uid for each in found}) > 1:
         listing = "".join(f"\n  {each.summation}: {each.path}" for each in found)
@@ -59,6 +59,10 @@ def choose_doses(path: Path) -> tuple[list[RtDose], list[str]]:
         chosen = (whole or found)[0]
         return [chosen], about_dose(chosen, unused=len(found) - 1)
     return found, check_beams(path, found, find_plan(path, found[0].plan_uid))
+
+
+def without_copies(doses: Iterable[RtDose]) -> list[RtDose]:
+    return list({(each.uid, each.summation, *each.beams): each for each in doses}.values())
 
 
 def find_plan(dose_path: Path, uid: str | None) -> Plan | None:

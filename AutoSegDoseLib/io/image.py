@@ -167,7 +167,7 @@ def _write_nrrd(path: Path, voxels: np.ndarray, grid: Grid, fields: dict[str, st
     image = sitk.GetImageFromArray(voxels, isVector=voxels.ndim == 4)
     image.SetOrigin(grid.origin_mm.tolist())
     image.SetSpacing(grid.spacing_mm[::-1].tolist())
-    image.SetDirection((grid.steps_mm / grid.spacing_mm[:, None])[::-1].T.ravel().tolist())
+    image.SetDirection(grid.directions[::-1].T.ravel().tolist())
     for key, value in fields.items():
         image.SetMetaData(key, value)
     try:

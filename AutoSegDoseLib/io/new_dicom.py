@@ -91,10 +91,9 @@ def save(dataset: Dataset, path: Path) -> None:
 
 
 def plane_attributes(grid: Grid, index: int) -> dict[str, Any]:
-    directions = grid.steps_mm / grid.spacing_mm[:, None]
     return {
         "ImagePositionPatient": decimals(grid.to_patient([index, 0, 0])),
-        "ImageOrientationPatient": decimals(directions[[2, 1]]),
+        "ImageOrientationPatient": decimals(grid.directions[[2, 1]]),
         "PixelSpacing": decimals(grid.spacing_mm[1:]),
         "SliceThickness": decimals(grid.spacing_mm[0]),
     }

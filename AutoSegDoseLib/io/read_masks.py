@@ -33,8 +33,6 @@ def read_masks(paths: list[Path]) -> StructureSet:
         try:
             masks, grid = _read_file(path, alone=len(paths) == 1)
         except NotMasks as error:
-            if len(paths) == 1:
-                raise
             warnings.append(f"{path.name} is not a mask, and is left out.")
             refusal = error
             continue

@@ -21,7 +21,7 @@ MAX_STEM_LETTERS = 55
 def write_segmentation(path: Path, structures: list[Structure], grid: Grid) -> list[str]:
     """Structures that overlap go into separate layers, so each keeps every voxel."""
     masks = [structure.mask(grid) for structure in structures]
-    windows = [_window(mask, grid) for mask in masks]
+    windows = [mask.window_in(grid) for mask in masks]
     layers = _layers(masks, windows)
     shape = (*grid.shape, max(layers, default=0) + 1)
     if shape[3] > 1 and np.prod(shape, dtype=float) > MAX_LAYERED_VOXELS:
@@ -62,7 +62,7 @@ def write_label_map(path: Path, structures: list[Structure], grid: Grid) -> list
     windows, warnings = [NOWHERE] * len(structures), []
     for index in np.argsort([each.volume_cc for each in structures], kind="stable"):
         mask = structures[index].mask(grid)
-        windows[index] = _window(mask, grid)
+        windows[index] = mask.window_in(grid)
         block = voxels[windows[index]]
         if lost := np.count_nonzero(block[mask.voxels]):
             warnings.append(
@@ -94,7 +94,3 @@ def _about_empty(labels: list[Label], windows: list[Window]) -> list[str]:
         for label, window in zip(labels, windows, strict=True)
         if window == NOWHERE
     ]
-
-
-def _window(mask: Volume, grid: Grid) -> Window:
-    return grid.window_of(mask.grid) if mask.voxels.size else NOWHERE

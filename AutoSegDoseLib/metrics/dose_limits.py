@@ -10,7 +10,7 @@ from pathlib import Path
 from ..core.dose import SAME_DOSE
 from ..core.errors import InputError, printable
 from ..core.settings_file import lists_of_text, read_toml
-from .dose_metrics import NUMBER, Metric, compact, number_in
+from .dose_metrics import FORMS, NUMBER, Metric, compact, number_in
 
 EXAMPLE_LIMITS = Path(__file__).with_name("dose_limits.toml")
 RELATIONS = {"<=": operator.le, ">=": operator.ge, "<": operator.lt, ">": operator.gt}
@@ -40,7 +40,7 @@ class Limit:
             raise InputError(f"'{printable(text)}' is not a limit. Write it like 'V50Gy < 50%'.")
         metric, unit = Metric.named(parts[0]), (bound[2] or "").replace("cgy", "gy")
         if unit != metric.unit.casefold():
-            if not unit or not metric.unit or "[" in metric.name or not _has_unit(metric, unit):
+            if "[" in metric.name or unit not in FORMS[metric.kind][1]:
                 raise InputError(f"The unit of '{text}' is missing or does not fit. Correct it.")
             metric = Metric.named(f"{metric.name}[{unit}]")
         value = number_in(bound[1], text) / (100 if bound[2] == "cgy" else 1)
@@ -53,10 +53,6 @@ class Limit:
             return Verdict.INCOMPLETE
         value = self.bound if math.isclose(value, self.bound, rel_tol=SAME_DOSE) else value
         return Verdict.PASS if RELATIONS[self.relation](value, self.bound) else Verdict.FAIL
-
-
-def _has_unit(metric: Metric, unit: str) -> bool:
-    return unit == ("cc" if metric.kind == "v" else "%")
 
 
 @dataclass(frozen=True)

@@ -104,9 +104,9 @@ def isodose_volume_cc(dose_gy: Volume, level_gy: float) -> tuple[float, bool]:
     hot = Volume(dose_gy.voxels >= level_gy * (1 - SAME_DOSE), dose_gy.grid).trimmed()
     if not hot.voxels.size:
         return 0.0, False
-    ends = zip(dose_gy.grid.window_of(hot.grid), dose_gy.grid.shape, strict=True)
-    at_edge = any(part.start == 0 or part.stop == count for part, count in ends)
-    rim = hot.on_block(hot.grid.crop(tuple(slice(-1, count + 1) for count in hot.grid.shape)))
+    rim = hot.with_rim()
     around = Volume(ndimage.maximum_filter(rim.voxels, 3), rim.grid).within(dose_gy.grid)
     curve = dvh(Structure("isodose", around), dose_gy)
-    return curve.covered_cc * float(curve.share_receiving(level_gy)), at_edge
+    return curve.covered_cc * float(curve.share_receiving(level_gy)), dose_gy.grid.edge_reached_by(
+        hot.grid
+    )

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..core.dose import SAME_DOSE
+from ..core.dose import SAME_DOSE, check_prescription
 from ..core.errors import InputError, refuse_outside
 from ..core.grid import Grid
 from ..core.progress import Progress, silent
@@ -35,8 +35,7 @@ class Criteria:
         refuse_outside("The distance criterion", self.distance_mm, 0.01, 100, "mm")
         refuse_outside("The cut-off", self.cutoff_percent, 0, 100, "%")
         refuse_outside("The cap on gamma", self.cap, 1.1, 10)
-        if self.prescription_gy is not None:
-            refuse_outside("The prescription", self.prescription_gy, 0.001, 1000, "Gy")
+        check_prescription(self.prescription_gy)
 
 
 @dataclass(frozen=True)

@@ -73,10 +73,7 @@ def _worst_plane(gammas: Volume, axis: int) -> tuple[slice, ...]:
 
 
 def _difference(reference: Volume, test: Volume) -> Volume:
-    shape = reference.grid.shape
-    points = reference.grid.to_patient(np.indices(shape).reshape(3, -1).T)
-    doses = np.where(test.grid.holds(points), test.at(points), np.nan).reshape(shape)
-    return Volume(doses - reference.voxels, reference.grid)
+    return Volume(test.resampled(reference.grid, np.nan).voxels - reference.voxels, reference.grid)
 
 
 def _draw_plane(axes: Axes, plane: Volume, axis: int, **scale: object) -> None:

@@ -65,8 +65,7 @@ def _draw_plane(
     )
     for structure, mask in masks.items():
         # The rim closes the outline where the mask ends.
-        rim = mask.grid.crop(tuple(slice(-1, count + 1) for count in mask.grid.shape))
-        inside = _cut(Volume(np.pad(mask.voxels, 1), rim), points, 0)
+        inside = _cut(mask.with_rim(), points, 0)
         if inside.max() > 0.5:
             axes.contour(x, y, inside, [0.5], colors=[hex_colour(structure.colour)], linewidths=1.4)
     if plane == "Axial":

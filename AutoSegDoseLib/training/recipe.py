@@ -1,11 +1,11 @@
 """A training recipe, read from TOML."""
 
-import tomllib
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from ..contouring.description import AgentDesign, NetworkDesign
+from ..core.settings_file import read_toml
 
 
 @dataclass(frozen=True)
@@ -56,5 +56,5 @@ class Recipe:
 
 
 def read_recipe(path: Path) -> Recipe:
-    entry = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    entry = read_toml(path)
     return Recipe(**{**entry, "regions": [RegionRecipe.from_dict(r) for r in entry["regions"]]})

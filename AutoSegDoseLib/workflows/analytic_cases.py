@@ -76,7 +76,7 @@ class Phantom:
             yield from group()
 
     def _dose(self, name: str, gy: Callable[..., np.ndarray]) -> Path:
-        points = DOSE_GRID.to_patient(np.moveaxis(np.indices(DOSE_GRID.shape), 0, -1))
+        points = DOSE_GRID.centres_mm()
         path, dose = (
             self._folder / f"{name}.dcm",
             Volume(gy(*np.moveaxis(points, -1, 0)), DOSE_GRID),

@@ -85,6 +85,7 @@ def compare_sets(
         elif theirs is None and result.status is not Status.SKIPPED:
             result = replace(result, status=Status.ABSENT, warnings=[])
         organs[key] = _entry(result, theirs if theirs in test.names else None)
+    without_ct = "mask image" if image else "contour planes, 1 mm pixels"
     paired = {theirs for _, theirs in pairs}
     return stamped(
         {
@@ -92,11 +93,7 @@ def compare_sets(
             "unpaired_test": [name for name in test.names if name not in paired],
             "warnings": [] if any(paired) else [NO_PAIR],
             "settings": {
-                "grid": "CT"
-                if ct_grid
-                else "mask image"
-                if image
-                else "contour planes, 1 mm pixels",
+                "grid": "CT" if ct_grid else without_ct,
                 "voxel_mm": image and plain(image.upright().spacing_mm[::-1]),
                 "surface_tolerance_mm": scoring.surface_tolerance_mm,
                 "path_tolerance_mm": scoring.path_tolerance_mm,

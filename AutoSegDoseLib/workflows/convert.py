@@ -163,7 +163,8 @@ def _dose(
     ct = open_ct(ct_path, [dose.frame_uid or ""]) if ct_path else None
     frames = {str(source): dose.frame_uid, f"the CT {ct_path}": ct.frame_uid if ct else None}
     warnings = dose.warnings + check_frames(frames, ignore_frame)
-    parts = [] if is_image_file(source) else choose_doses(source)[0]
+    from_dicom_to_dicom = target.form == DICOM and not is_image_file(source)
+    parts = choose_doses(source)[0] if from_dicom_to_dicom else []
     if target.form == IMAGE:
         write_image(target.path, dose.volume.voxels, dose.volume.grid)
     elif not parts or not rewrite_rtdose(target.path, dose.volume, parts):

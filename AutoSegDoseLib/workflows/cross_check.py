@@ -75,15 +75,13 @@ def pymedphys_gamma(
 
 
 def _axes_mm(*doses: Volume) -> list[tuple[np.ndarray, ...]]:
-    directions = doses[0].grid.steps_mm / doses[0].grid.spacing_mm[:, None]
+    directions = doses[0].grid.directions
     axes, planes = [], []
     for grid in (dose.grid for dose in doses):
         starts, spans = directions @ grid.origin_mm, np.array(grid.shape) > 1
         along = zip(starts, grid.spacing_mm, grid.shape, strict=True)
         axes.append(tuple(start + step * np.arange(n) for start, step, n in along if n > 1))
-        planes.append(
-            np.r_[spans, starts * ~spans, (directions @ grid.steps_mm.T / grid.spacing_mm).ravel()]
-        )
+        planes.append(np.r_[spans, starts * ~spans, (directions @ grid.directions.T).ravel()])
     if (
         not np.allclose(planes[0], planes[1], 0, SAME_POSITION_MM)
         or not doses[0].grid.is_orthogonal

@@ -7,8 +7,8 @@ from pathlib import Path
 import numpy as np
 
 from ..core.combine import union
-from ..core.dose import Plan
-from ..core.errors import InputError, refuse_outside
+from ..core.dose import Plan, check_prescription
+from ..core.errors import InputError
 from ..core.names import Names, site_names
 from ..core.progress import Progress, silent
 from ..core.status import COMPLETE_WITHIN, Status
@@ -17,7 +17,7 @@ from ..core.volume import Volume
 from ..io.csv_file import write_csv
 from ..io.dose import find_plan, read_dose
 from ..io.output_folder import results_in
-from ..metrics.dose_limits import EXAMPLE_LIMITS, DoseLimits, Limit, Verdict, read_limits
+from ..metrics.dose_limits import EXAMPLE_LIMITS, DoseLimits, Limit, read_limits
 from ..metrics.dose_metrics import DoseFigures, Metric
 from ..metrics.dvh import Dvh, EndCaps
 from ..metrics.dvh import dvh as dvh_of
@@ -131,8 +131,8 @@ def evaluate(
 
 
 def _prescription_gy(given: float | None, plan: Plan | None, metrics: list[Metric]) -> float | None:
-    if given is not None:
-        refuse_outside("The prescription", given, 0.001, 1000, "Gy")
+    check_prescription(given)
+    if given:
         return given
     if plan and plan.prescription_gy:
         return plan.prescription_gy
@@ -197,20 +197,18 @@ def _verdicts(
     names: Names,
     known_as: str | None = None,
 ) -> list[Record]:
-    def judged(limit: Limit) -> tuple[float | None, Verdict]:
+    def judged(limit: Limit) -> Record:
         value = figures.value(limit.metric, curve) if curve else None
-        return value, limit.verdict(
-            value, bool(curve and _is_complete(curve, limit.metric, figures))
-        )
-
-    return [
-        {
-            "organ": organ,
-            "structure": name,
+        complete = bool(curve and _is_complete(curve, limit.metric, figures))
+        return {
             "limit": limit.text,
-            **dict(zip(("value", "verdict"), plain(judged(limit)), strict=True)),
+            "value": plain(value),
+            "verdict": limit.verdict(value, complete),
             "unit": limit.metric.unit,
         }
+
+    return [
+        {"organ": organ, "structure": name, **judged(limit)}
         for organ, of_organ in limits.by_organ.items()
         if names.find(organ, [known_as or name])
         for limit in of_organ

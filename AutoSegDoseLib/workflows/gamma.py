@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from ..core.errors import InputError
-from ..core.names import Names
+from ..core.names import site_names
 from ..core.progress import Progress, silent
 from ..core.status import COMPLETE_WITHIN, Status
 from ..core.structure import StructureSet
@@ -60,7 +60,7 @@ def gamma(
     drawn, rois = StructureSet([]), []
     if regions:
         read = read_drawn([regions.path], None, ignore_frame, frames)
-        drawn, warnings, names = read.sets[0], read.warnings, Names(regions.aliases)
+        drawn, warnings, names = read.sets[0], read.warnings, site_names(regions.aliases)
         rois = list(dict.fromkeys(names.choose(asked, drawn.names) for asked in regions.rois))
     else:
         warnings = check_frames(frames, ignore_frame)
@@ -90,10 +90,12 @@ def gamma(
 
 
 def _mask(drawn: StructureSet, rois: list[str], reference: Volume) -> np.ndarray | None:
-    mask = np.zeros(reference.grid.shape, bool) if rois else None
+    if not rois:
+        return None
+    mask = np.zeros(reference.grid.shape, bool)
     for name in rois:
         part = drawn[name].mask(reference.grid)
-        if mask is None or not part.voxels.size:
+        if not part.voxels.size:
             raise InputError(f"{name} holds no voxel of the reference dose. Choose another ROI.")
         mask[reference.grid.window_of(part.grid)] |= part.voxels
     return mask

@@ -1,24 +1,23 @@
 """`inspect`: what a folder holds, how it is linked, and what is wrong or missing."""
 
-from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 from ..core.errors import InputError
 from ..core.grid import Grid
-from ..core.names import Names
+from ..core.names import Names, site_names
 from ..core.progress import Progress, silent
 from ..core.status import Status
 from ..io.ct import Ct
 from ..io.dicom_files import Kind
 from ..io.discovery import FoundDose, FoundPlan, FoundStructures, Inventory, discover
-from ..io.dose import GY_PER_UNIT, about_dose, check_beams
+from ..io.dose import GY_PER_UNIT, about_dose, check_beams, without_copies
 from .record import Record, plain, stamped
 
 
 def inspect(path: Path, aliases: Path | None = None, progress: Progress = silent) -> Record:
-    names, found = Names(aliases), discover(path, progress)
+    names, found = site_names(aliases), discover(path, progress)
     record: Record = {
         "series": [_series(ct) for ct in found.cts],
         "structure_sets": [_structure_set(each, names) for each in found.structure_sets],
@@ -108,7 +107,7 @@ def _faults(found: Inventory) -> Iterator[str]:
     for dose in found.doses:
         yield from (f"{dose.dose.path}: {fault}" for fault in _of_dose(dose))
     yield from _of_beam_doses(found.doses)
-    patients = Counter(ct.series.slices[0].text("PatientID") for ct in found.cts if ct.series)
+    patients = {ct.series.slices[0].text("PatientID") for ct in found.cts if ct.series}
     if len(patients) > 1:
         yield f"The CT series belong to {len(patients)} patients."
     if found.other_dicom[Kind.SEGMENTATION]:
@@ -143,13 +142,13 @@ def _other_frame(frame: str | None, ct: Ct) -> Iterator[str]:
 
 
 def _of_beam_doses(doses: list[FoundDose]) -> Iterator[str]:
-    of_plans: dict[str | None, dict[str, FoundDose]] = {}
+    of_plans: dict[str | None, list[FoundDose]] = {}
     for each in doses:
         if each.dose.is_of_beams:
-            of_plans.setdefault(each.dose.plan_uid, {})[f"{each.dose.uid}{each.dose.beams}"] = each
-    for first, *others in (list(each.values()) for each in of_plans.values()):
+            of_plans.setdefault(each.dose.plan_uid, []).append(each)
+    for first, *others in of_plans.values():
         try:
-            beams = [each.dose for each in (first, *others)]
+            beams = without_copies(each.dose for each in (first, *others))
             check_beams(first.dose.path.parent, beams, first.plan.plan if first.plan else None)
         except InputError as error:
             yield str(error)

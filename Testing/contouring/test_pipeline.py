@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 import torch
-from support.generated import POSITIONS, centres_mm, dice, in_position
+from support.generated import POSITIONS, dice, in_position
 
 from AutoSegDoseLib.contouring.model import STARTER_MODEL, load_model
 from AutoSegDoseLib.contouring.pipeline import contour_volume
@@ -88,7 +88,7 @@ def test_a_prone_patient_with_a_supine_header_gives_a_warning(model):
 
 def test_a_head_and_a_water_tank_hold_no_organ(model):
     grid = Grid.covering(Box.around([(-150, -150, -130), (150, 150, 130)]), 2.5)
-    points = centres_mm(grid)
+    points = grid.centres_mm()
     reach = np.linalg.norm(points / (75, 95, 105), axis=-1)
     sinus = np.linalg.norm(points - (0, -60, -30), axis=-1) < 22
     head = np.select([sinus, reach < 0.87, reach < 0.95, reach < 1], [-1000, 35, 900, 0], -1000)

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 import torch
-from support.generated import POSITIONS, centres_mm, small_grid
+from support.generated import POSITIONS, small_grid
 
 from AutoSegDoseLib.contouring import resample
 from AutoSegDoseLib.core.grid import Box, Grid
@@ -11,7 +11,7 @@ CPU = torch.device("cpu")
 
 
 def ramp(grid):
-    return (centres_mm(grid) - (-31, 12, -240)) @ (3.0, -2.0, 5.0)
+    return (grid.centres_mm() - (-31, 12, -240)) @ (3.0, -2.0, 5.0)
 
 
 @pytest.mark.parametrize("position", POSITIONS)

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 import torch
-from support.generated import centres_mm, dice
+from support.generated import dice
 
 from AutoSegDoseLib.contouring.checks import judge_organ
 from AutoSegDoseLib.contouring.description import NetworkDesign, OrganDescription, Region
@@ -12,7 +12,7 @@ from AutoSegDoseLib.core.grid import Box, Grid
 from AutoSegDoseLib.core.volume import Volume
 
 GRID = Grid.covering(Box.around([(-60, -70, -250), (60, 70, 250)]), (1, 1.25, 2))
-POINTS = centres_mm(GRID)
+POINTS = GRID.centres_mm()
 ORGAN = OrganDescription("Bladder", "", [], [], usual_volume_cc=[30, 300])
 REGION = Region("test", [ORGAN], {}, None, NetworkDesign(3, [], [], symmetric=True))
 

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from support.generated import POSITIONS, centres_mm, in_position
+from support.generated import POSITIONS, in_position
 from support.shapes import CUBE, drawn, sphere
 
 from AutoSegDoseLib.core.errors import InputError
@@ -18,7 +18,7 @@ def ball_cc(radius_mm):
 
 def voxel_ball(radius_mm, slice_mm):
     grid = Grid.covering(Box.around((0.3, 0.1, 0.4)).grown(radius_mm + 4), (0.9, 1.1, slice_mm))
-    return Volume(np.linalg.norm(centres_mm(grid), axis=-1) < radius_mm, grid)
+    return Volume(np.linalg.norm(grid.centres_mm(), axis=-1) < radius_mm, grid)
 
 
 @settings(max_examples=12)

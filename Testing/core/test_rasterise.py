@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from support.generated import POSITIONS, centres_mm, in_position, small_grid
+from support.generated import POSITIONS, in_position, small_grid
 from support.shapes import CUBE, drawn, prism, sphere
 
 from AutoSegDoseLib.core.grid import Box, Grid
@@ -18,7 +18,7 @@ def grid_around_origin(position="HFS", turn=(0, 0, 0)):
 @given(turn=TURNS)
 def test_a_mask_holds_the_centres_that_are_inside_on_any_grid(turn):
     grid = grid_around_origin(turn=turn)
-    reach = abs(centres_mm(grid)).max(axis=-1)
+    reach = abs(grid.centres_mm()).max(axis=-1)
     clear = abs(reach - 10) > 1e-3
     assert np.array_equal(drawn(CUBE).full_mask(grid)[clear], reach[clear] < 10)
 

@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import ndimage
 from scipy.spatial.transform import Rotation
-from support.generated import POSITIONS, centres_mm, in_position
+from support.generated import POSITIONS, in_position
 from support.shapes import DOSE_GRID, dose_of, hill
 
 from AutoSegDoseLib.core.errors import Cancelled
@@ -56,7 +56,7 @@ def test_every_point_agrees_with_a_brute_force_search(seed, shape, noise_gy, loc
     expected = [
         min(brute_force(point, dose, test, 0.02 * (dose if local else 55), 2.5), 3)
         for point, dose in zip(
-            centres_mm(grid).reshape(-1, 3), reference.voxels.ravel(), strict=True
+            grid.centres_mm().reshape(-1, 3), reference.voxels.ravel(), strict=True
         )
     ]
     assert found.ravel() == pytest.approx(expected, abs=0.01)

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from support.generated import blobs, centres_mm, small_grid
+from support.generated import blobs, small_grid
 from support.shapes import CUBE, drawn, prism
 
 from AutoSegDoseLib.core.grid import Box, Grid
@@ -92,7 +92,7 @@ def test_added_path_is_the_reference_outline_that_must_be_drawn_anew():
 
 def test_concentric_spheres_are_their_gap_apart():
     grid = Grid.covering(Box.around((0, 0, 0)).grown(21), 0.5)
-    radius = np.linalg.norm(centres_mm(grid), axis=-1)
+    radius = np.linalg.norm(grid.centres_mm(), axis=-1)
     inner, outer = (Volume(radius < each, grid) for each in (15, 20))
     assert figures(Structure("a", inner), Structure("b", outer), grid)["msd_mm"] == pytest.approx(
         5, abs=0.5

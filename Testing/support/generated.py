@@ -37,10 +37,6 @@ def small_grid(position="HFS", turn_degrees=(0, 0, 0), shape=SHAPE):
     return Grid.from_steps(shape, ORIGIN_MM, turned * SPACING_MM[:, None])
 
 
-def centres_mm(grid):
-    return grid.to_patient(np.moveaxis(np.indices(grid.shape), 0, -1))
-
-
 def small_ct(grid=None):
     grid = grid or small_grid()
     return Volume(np.random.default_rng(0).integers(-1000, 400, grid.shape, np.int16), grid)

@@ -7,8 +7,6 @@ from AutoSegDoseLib.core.grid import Box, Grid
 from AutoSegDoseLib.core.structure import Structure
 from AutoSegDoseLib.core.volume import Volume
 
-from .generated import centres_mm
-
 DOSE_GRID = Grid.covering(Box.around([(-33, -30, -28), (36, 35, 30)]), (3, 2.5, 2))
 
 
@@ -35,7 +33,7 @@ def drawn(contours, name="a", **options):
 
 
 def dose_of(formula, grid=DOSE_GRID):
-    x, y, z = np.moveaxis(centres_mm(grid), -1, 0)
+    x, y, z = np.moveaxis(grid.centres_mm(), -1, 0)
     return Volume((formula(x, y, z) + 0 * x).astype(np.float32), grid)
 
 
