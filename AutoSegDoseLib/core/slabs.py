@@ -76,7 +76,9 @@ class Slabs:
 
     @cached_property
     def hull_mm(self) -> np.ndarray:
-        """The eight corners of a box around the solid."""
+        """The eight corners of a box around the solid. An empty one's is the origin."""
+        if not len(self.loops.points):
+            return np.zeros((8, 3))
         ends = [(each.min(), each.max()) for each in (self.faces_mm, *self.loops.points.T)]
         return np.array(list(itertools.product(*ends))) @ self.axes
 

@@ -57,7 +57,7 @@ class Structure:
         return coverage(self.slabs, grid).trimmed()
 
     def share_outside(self, grid: Grid) -> float:
-        if not self.volume_cc or grid.holds(self.hull_mm).all():
+        if grid.holds(self.hull_mm).all() or not self.volume_cc:
             return 0.0
         return float(1 - grid.holds(np.vstack([*self.slabs.spread_points_mm(100_000)])).mean())
 

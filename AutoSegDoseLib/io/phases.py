@@ -1,5 +1,6 @@
 """One stack of slices from a series that repeats its positions, as a 4D CT does."""
 
+import re
 from collections import defaultdict
 from pathlib import Path
 
@@ -13,6 +14,8 @@ from .slice_stack import SAME_SLICE_MM
 PHASE_KEYWORDS = """NominalPercentageOfRespiratoryPhase NominalPercentageOfCardiacPhase
 TemporalPositionIndex TemporalPositionIdentifier SeriesDescription ImageComments TriggerTime StackID
 AcquisitionNumber ConvolutionKernel KVP SeriesNumber AcquisitionTime ContentTime"""
+FREE_TEXT = ("SeriesDescription", "ImageComments")
+PERCENT = re.compile(r"\d{1,3}(\.\d)? ?%")
 FEW_REPEATS = 0.1
 """Up to this share of positions may repeat where two acquisitions meet."""
 
@@ -50,13 +53,20 @@ def _by_attribute(slices: list[CtSlice], places: np.ndarray) -> Phases:
             )
         repeats = any(len(set(places[kept])) < len(kept) for kept in groups.values())
         if not repeats and max(map(len, groups.values())) >= (1 - FEW_REPEATS) * places[-1]:
-            # Times and folders can identify a patient, so those phases go by number.
-            named = keyword and "Time" not in keyword
             return {
-                f"{keyword} '{value}'" if named else f"number {turn}": sorted(kept)
+                _phase_name(keyword, value, turn): sorted(kept)
                 for turn, (value, kept) in enumerate(groups.items(), start=1)
             }
     return {}
+
+
+def _phase_name(keyword: str | None, value: str, turn: int) -> str:
+    """It goes into results. Times, folders and free text can identify a patient."""
+    if keyword in FREE_TEXT and (percent := PERCENT.search(value)):
+        return f"number {turn} ({percent[0]})"
+    if keyword is None or keyword in FREE_TEXT or "Time" in keyword:
+        return f"number {turn}"
+    return f"{keyword} '{value}'"
 
 
 def _by_turn(slices: list[CtSlice], places: np.ndarray) -> Phases:

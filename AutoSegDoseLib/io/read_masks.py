@@ -28,12 +28,11 @@ class NotMasks(InputError):
 def read_masks(paths: list[Path]) -> StructureSet:
     """One file, or the files of a folder. Among several, a CT or a dose is passed over."""
     found: Found = []
-    grids, warnings = [], []
+    grids = []
     for path in paths:
         try:
             masks, grid = _read_file(path, alone=len(paths) == 1)
         except NotMasks as error:
-            warnings.append(f"{path.name} is not a mask, and is left out.")
             refusal = error
             continue
         found += masks
@@ -48,6 +47,9 @@ def read_masks(paths: list[Path]) -> StructureSet:
             left_out[name] = "no voxels"
         else:
             structures.append(Structure(name, mask, label.colour or default_colour(name, index)))
+    # Not by name, because warnings go into results and a CT is often named after its patient.
+    others = len(paths) - len(grids)
+    warnings = [f"{others} image(s) of the folder are not masks, and are left out."] * bool(others)
     largest = max(grids, key=lambda grid: np.prod(grid.shape))
     return StructureSet(structures, left_out, warnings, grid=largest)
 

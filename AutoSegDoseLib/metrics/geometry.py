@@ -44,7 +44,7 @@ def compare_structures(
 ) -> Comparison:
     """On the voxel centres of `image`, else of a grid of their own. None is an empty structure."""
     scoring = scoring or Scoring()
-    drawn = [each for each in (reference, test) if each]
+    drawn = [each for each in (reference, test) if each and np.ptp(each.hull_mm, axis=0).any()]
     if not drawn:
         return Comparison(Status.SKIPPED)
     image = image and image.upright()

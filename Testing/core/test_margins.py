@@ -5,11 +5,13 @@ from hypothesis import strategies as st
 from support.generated import POSITIONS, in_position
 from support.shapes import CUBE, drawn, sphere
 
+from AutoSegDoseLib.core.combine import union
 from AutoSegDoseLib.core.errors import InputError
 from AutoSegDoseLib.core.grid import Box, Grid
 from AutoSegDoseLib.core.margins import Margin, with_margin
-from AutoSegDoseLib.core.structure import Structure
+from AutoSegDoseLib.core.structure import Structure, own_grid
 from AutoSegDoseLib.core.volume import Volume
+from AutoSegDoseLib.metrics.geometry import compare_structures
 
 
 def ball_cc(radius_mm):
@@ -41,6 +43,13 @@ def test_a_negative_margin_shrinks():
     shrunk = with_margin("a", drawn(sphere(30, 2)), Margin.of(-4))
     assert shrunk.volume_cc == pytest.approx(ball_cc(26), rel=0.01)
     assert with_margin("a", drawn(CUBE), Margin.of(-11)).volume_cc == 0
+
+
+def test_a_structure_that_shrank_to_nothing_can_still_be_used():
+    cube = drawn(CUBE)
+    nothing = with_margin("a", cube, Margin.of(-11))
+    assert union("b", nothing, cube, own_grid([cube])).volume_cc == pytest.approx(8)
+    assert compare_structures(cube, nothing).status == "failed"
 
 
 def test_each_direction_has_its_own_margin_finer_than_a_slice():

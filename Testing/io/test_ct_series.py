@@ -146,6 +146,19 @@ def test_of_a_4d_ct_one_phase_is_chosen_and_named(tmp_path, keyword):
     assert np.array_equal(read_ct_series(tmp_path / "0-1")[0].voxels, small_ct().voxels + 10)
 
 
+@pytest.mark.parametrize("keyword", ["SeriesDescription", "ImageComments"])
+def test_free_text_names_a_phase_by_its_percentage_alone(tmp_path, keyword):
+    for path in sorted(dicom_ct(tmp_path).iterdir()):
+        image = pydicom.dcmread(path)
+        for phase in (0, 50):
+            image.update({keyword: f"Jane Doe 4D {phase}.0%", "SOPInstanceUID": uid.generate_uid()})
+            image.save_as(tmp_path / f"{phase}-{path.name}")
+        path.unlink()
+    (warning,) = open_ct(tmp_path / "50-ct-0001.dcm").warnings
+    assert "(50.0%) is used" in warning
+    assert "Jane" not in warning
+
+
 def test_bright_padding_is_air(tmp_path):
     padded, expected = small_ct(), small_ct()
     padded.voxels[:, :3], expected.voxels[:, :3] = 32767, -1000

@@ -74,7 +74,7 @@ def test_a_folder_s_masks_are_placed_by_position_and_its_ct_is_passed_over(tmp_p
     read = read_structures(tmp_path)
     assert (read.names, read.warnings) == (
         ["heart", "empty"],
-        ["ct.nii.gz is not a mask, and is left out."],
+        ["1 image(s) of the folder are not masks, and are left out."],
     )
     mask = read["heart"].full_mask(grid)
     assert np.array_equal(mask[2:4], blobs(1)[2:4])
