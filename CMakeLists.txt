@@ -1,16 +1,24 @@
-cmake_minimum_required(VERSION 3.28)
+cmake_minimum_required(VERSION 3.20...3.28)
 
 project(AutoSegDose)
 
 set(EXTENSION_CONTRIBUTORS "The AutoSegDose contributors")
 set(EXTENSION_DESCRIPTION
-  "Contours organs on radiotherapy CT. Research software, not a medical device.")
+  "Contours organs on radiotherapy CT, and compares contours and doses. Research software, not a medical device.")
+# The catalogue wants web addresses. Whoever publishes the extension gives its own.
+set(AutoSegDose_URL "" CACHE STRING "The address under which the repository's files are served")
+set(EXTENSION_HOMEPAGE "${AutoSegDose_URL}/README.md")
+set(EXTENSION_ICONURL "${AutoSegDose_URL}/Resources/AutoSegDose.png")
+set(EXTENSION_SCREENSHOTURLS
+  "${AutoSegDose_URL}/Resources/screenshots/contour.png ${AutoSegDose_URL}/Resources/screenshots/compare.png")
 set(EXTENSION_DEPENDS "PyTorch")
 set(EXTENSION_LICENSE_FILE "${CMAKE_CURRENT_SOURCE_DIR}/LICENSE.txt")
 set(EXTENSION_README_FILE "${CMAKE_CURRENT_SOURCE_DIR}/README.md")
 
 find_package(Slicer REQUIRED)
 include(${Slicer_USE_FILE})
+
+add_subdirectory(AutoSegDose)
 
 # The library goes into the scripted modules' folder, which Slicer puts on sys.path.
 file(GLOB_RECURSE library_scripts CONFIGURE_DEPENDS RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}"
@@ -19,7 +27,7 @@ file(GLOB_RECURSE library_data CONFIGURE_DEPENDS RELATIVE "${CMAKE_CURRENT_SOURC
   AutoSegDoseLib/*.toml AutoSegDoseLib/*.json AutoSegDoseLib/*.html AutoSegDoseLib/*.safetensors)
 ctkMacroCompilePythonScript(
   TARGET_NAME AutoSegDoseLib
-  SCRIPTS "${library_scripts}"
+  SCRIPTS "${library_scripts};Resources/batch.py"
   RESOURCES "${library_data};requirements.txt"
   SOURCE_DIR "${CMAKE_CURRENT_SOURCE_DIR}"
   DESTINATION_DIR "${CMAKE_BINARY_DIR}/${Slicer_QTSCRIPTEDMODULES_LIB_DIR}"

@@ -1,12 +1,12 @@
-"""`contour` and `demo`."""
+"""`contour`, `review` and `demo`."""
 
 from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Exit, Option, echo
 
-from ..report.tables import volume_tables
-from .options import AsJson, IgnoreFrame, Output
+from ..report.tables import review_tables, volume_tables
+from .options import STRUCTURES, Aliases, AsJson, Device, IgnoreFrame, ModelName, Output
 from .terminal import running, show
 
 
@@ -16,10 +16,8 @@ def contour(
     organ: Annotated[
         list[str] | None, Option(help="Only this organ; repeat for more. Default: all.")
     ] = None,
-    model: Annotated[
-        Path | None, Option(help="A model folder. Default: the starter model.")
-    ] = None,
-    device: Annotated[str, Option(help="auto, cpu, cuda or cuda:N.")] = "auto",
+    model: ModelName = None,
+    device: Device = "auto",
     add_to: Annotated[
         Path | None, Option(help="Add the organs to a copy of this RTSTRUCT.")
     ] = None,
@@ -33,6 +31,23 @@ def contour(
         run = workflow(ct, output, organ or (), model, device, add_to, ignore_frame, progress)
     show(run.record, volume_tables(run.record["organs"]), as_json, output)
     raise Exit(int(not run.succeeded))
+
+
+def review(
+    ct: Annotated[Path, Argument(help="A DICOM folder, or a NIfTI or NRRD file.")],
+    structures: Annotated[Path, Option(help=STRUCTURES)],
+    model: ModelName = None,
+    device: Device = "auto",
+    aliases: Aliases = None,
+    ignore_frame: IgnoreFrame = False,
+    as_json: AsJson = False,
+) -> None:
+    """Name the slices on which anyone's contours look implausible. Needs no reference."""
+    with running() as progress:
+        from ..workflows.review import review as workflow
+
+        record = workflow(ct, structures, model, device, aliases, ignore_frame, progress)
+    show(record, review_tables(record), as_json)
 
 
 def demo(output: Output = Path("autosegdose-demo"), as_json: AsJson = False) -> None:

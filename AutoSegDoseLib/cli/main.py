@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from .. import __version__
-from . import contouring, evaluation, files
+from . import contouring, evaluation, files, models
 
 app = typer.Typer(
     add_completion=False,
@@ -15,6 +15,7 @@ app = typer.Typer(
 )
 for command in (
     contouring.contour,
+    contouring.review,
     contouring.demo,
     files.inspect,
     files.convert,
@@ -22,8 +23,10 @@ for command in (
     evaluation.dvh,
     evaluation.gamma,
     evaluation.selftest,
+    models.train,
 ):
     app.command()(command)
+app.add_typer(models.models, name="models")
 
 
 def _show_version(asked: bool) -> None:

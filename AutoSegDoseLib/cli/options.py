@@ -10,6 +10,10 @@ DOSE = "An RTDOSE, a folder of beam doses, or a NIfTI or NRRD file in Gy."
 
 Output = Annotated[Path, Option("--output", "-o", help="The folder for the results.")]
 OptionalOutput = Annotated[Path | None, Option("--output", "-o", help="A folder for result files.")]
+Device = Annotated[str, Option(help="auto, cpu, cuda or cuda:N.")]
+ModelName = Annotated[
+    str | None, Option(help="A model folder, or a name from `models list`. Default: starter.")
+]
 AsJson = Annotated[bool, Option("--json", help="Print one JSON object instead of a table.")]
 ReferenceCt = Annotated[
     Path | None, Option("--ct", help="The CT of the structures: a DICOM folder or an image file.")

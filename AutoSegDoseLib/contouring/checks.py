@@ -1,21 +1,23 @@
 """Whether a contour can be believed, and what its reader should be told."""
 
+import zlib
 from dataclasses import dataclass
 
 import numpy as np
 
 from ..core.grid import Box, Grid
-from ..core.organs import organ_named
+from ..core.organs import default_colour, organ_named
 from ..core.status import Status
 from ..core.structure import Structure
 from ..core.volume import Volume
-from .description import OrganDescription
+from .description import Description, ImportedDesign, OrganDescription
+from .plausibility import Finding, Opinions, doubts_about_contour
 from .segment import Segment
 
 FRAGMENT_SHARE = 0.2
 """A whole organ under this share of the smallest in the training data is taken for a mistake."""
 MIN_CUT_ORGAN_CC = 2.0
-UNUSUAL_FACTOR, IMPOSSIBLE_FACTOR = 1.8, 4.0
+SMALL_FACTOR, IMPOSSIBLE_FACTOR = 1.1, 4.0
 NOTABLE_DROPPED_SHARE = 0.1
 HEART_RIGHT_OF_MIDLINE_MM = 5.0
 BONE_HU, BONE_REACH_MM, SPINE_OVER_STERNUM = 200, (30, 30), 1.3
@@ -26,37 +28,70 @@ class OrganResult:
     status: Status
     structure: Structure | None
     volume_cc: float | None
-    warnings: list[str]
+    findings: list[Finding]
+
+    @property
+    def warnings(self) -> list[str]:
+        return [finding.text for finding in self.findings]
 
 
-def absent(*warnings: str) -> OrganResult:
-    return OrganResult(Status.ABSENT, None, None, list(warnings))
+def absent(*causes: str) -> OrganResult:
+    return OrganResult(Status.ABSENT, None, None, list(map(Finding, causes)))
 
 
-def judge_organ(organ: OrganDescription, segment: Segment, ct_grid: Grid) -> OrganResult:
-    volume_cc = np.count_nonzero(segment.mask.voxels) * ct_grid.voxel_cc
+def judge_organ(
+    organ: OrganDescription, segment: Segment, ct: Volume, centre_mm: np.ndarray | None = None
+) -> OrganResult:
+    mask = segment.mask
+    volume_cc = np.count_nonzero(mask.voxels) * ct.grid.voxel_cc
     if not volume_cc:
         return absent()
-    warnings = []
-    if ct_grid.edge_reached_by(segment.mask.grid):
-        warnings.append("Reaches the edge of the scan; the volume is that of the part inside.")
-    if segment.cut_by_roi:
-        warnings.append("Still reaches the edge of the largest ROI, and may be cut off there.")
-    cut = bool(warnings)
+    findings = cut_by_scan(mask, ct.grid)
+    if edge := segment.cut_by_roi:
+        cause = "Reaches the edge of its ROI, and may be cut off there."
+        findings.append(Finding.at(cause, edge.voxels, edge.grid))
+    cut = bool(findings)
     smallest, largest = organ.usual_volume_cc
     if volume_cc < (MIN_CUT_ORGAN_CC if cut else FRAGMENT_SHARE * smallest):
         return absent(f"Only {volume_cc:.1f} cc was found, too little to be this organ.")
     if volume_cc > largest * IMPOSSIBLE_FACTOR:
         cause = f"The network drew {volume_cc:.0f} cc, too much to be this organ."
-        return OrganResult(Status.FAILED, None, None, [cause])
-    if volume_cc > largest * UNUSUAL_FACTOR or (volume_cc < smallest / UNUSUAL_FACTOR and not cut):
-        warnings.append(
-            f"Unusual volume: the model learned from {smallest:.0f} to {largest:.0f} cc."
-        )
+        return OrganResult(Status.FAILED, None, None, [Finding(cause)])
+    findings += doubts_about_contour(
+        organ, mask, ct, centre_mm, Opinions.of_passes(segment.views), cut
+    )
+    if organ_named(organ.name).male_only and volume_cc < SMALL_FACTOR * smallest and not cut:
+        cause = "It is small. In a woman, the model can take other tissue for this organ."
+        findings.append(Finding.at(cause, mask.voxels, mask.grid))
     if segment.dropped_cc > NOTABLE_DROPPED_SHARE * volume_cc:
-        warnings.append(f"{segment.dropped_cc:.0f} cc in separate pieces was left out.")
-    structure = Structure(organ.name, segment.mask, organ_named(organ.name).colour)
-    return OrganResult(Status.INCOMPLETE if cut else Status.OK, structure, volume_cc, warnings)
+        findings.append(Finding(f"{segment.dropped_cc:.0f} cc in separate pieces was left out."))
+    structure = Structure(
+        organ.name, mask, default_colour(organ.name, zlib.crc32(organ.name.encode()))
+    )
+    return OrganResult(Status.INCOMPLETE if cut else Status.OK, structure, volume_cc, findings)
+
+
+def cut_by_scan(mask: Volume, ct_grid: Grid) -> list[Finding]:
+    if not ct_grid.edge_reached_by(mask.grid):
+        return []
+    inner = ct_grid.crop(tuple(slice(1, count - 1) for count in ct_grid.shape))
+    on_edge = mask.voxels & ~mask.within(inner).on_block(mask.grid).voxels
+    cause = "Reaches the edge of the scan; the volume is that of the part inside."
+    return [Finding.at(cause, on_edge, mask.grid)]
+
+
+def orientation_warnings(description: Description, ct_grid: Grid) -> list[str]:
+    order, backwards = ct_grid.upright_axes()
+    unsure = any(
+        isinstance(design, ImportedDesign) and not design.orientation
+        for design in description.networks
+    )
+    if not unsure or (order == [0, 1, 2] and not backwards.any()):
+        return []
+    return [
+        "This model takes a scan's axes as they are stored, and here they are not LPS. If it "
+        "learned from other axes, import it again with --orientation."
+    ]
 
 
 def side_warnings(segments: dict[str, Segment], ct: Volume) -> list[str]:

@@ -1,9 +1,11 @@
 """What a model says about itself: the content of `model.json`."""
 
-from dataclasses import dataclass
+import math
+from dataclasses import dataclass, field
 from typing import Any
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+MAX_TILE_VOXELS = 2**24
 LENGTHS_MM = (0.5, 100)
 """The voxel sizes and steps that a model may ask for."""
 
@@ -33,14 +35,57 @@ class AgentDesign:
 
 @dataclass(frozen=True)
 class NetworkDesign:
+    """A DI2IN or a U-Net."""
+
+    organs: list[str]
     spacing_mm: float
     channels: list[int]
     windows_hu: list[list[float]]
     symmetric: bool
-    """Whether a left-right mirror image of the region is as valid as the region."""
+    """Whether a left-right mirror image, with its sides renamed, is as valid as the scan."""
+    kind: str = "di2in"
+    kernel: int = 3
+    tile_voxels: int | None = None
+    """The edge of the cubes that a U-Net works on."""
 
     def __post_init__(self) -> None:
         _check_lengths(self.spacing_mm)
+        if self.kind not in ("di2in", "unet"):
+            raise ValueError("a network's kind is di2in or unet")
+        if self.kind == "unet":
+            tile, halvings = self.tile_voxels or 0, 2 ** (len(self.channels) - 1)
+            if not 0 < tile**3 <= MAX_TILE_VOXELS or tile % halvings:
+                raise ValueError(f"tile_voxels must be a multiple of {halvings}, up to 256")
+
+
+@dataclass(frozen=True)
+class ImportedDesign:
+    """An nnU-Net. Lengths, sizes and axes are in the order of its own arrays."""
+
+    organs: list[str]
+    labels: list[list[int]]
+    """The outputs that make up each organ."""
+    outputs: int
+    architecture: str
+    arguments: dict[str, Any]
+    folds: int
+    spacing_mm: list[float]
+    tile_voxels: list[int]
+    transpose: list[int]
+    mirror_axes: list[int]
+    orientation: str | None
+    """Where its images' x, y and z point, such as RAS. None takes a scan as it is stored."""
+    normalisation_hu: list[float] | None
+    """Lowest, highest, mean and deviation. None takes the mean and deviation of each scan."""
+    kind: str = "nnunet"
+
+    def __post_init__(self) -> None:
+        _check_lengths(*self.spacing_mm)
+        if not 0 < math.prod(self.tile_voxels) <= MAX_TILE_VOXELS or not 0 < self.folds <= 20:
+            raise ValueError("its patches are too large, or it has over 20 folds")
+
+
+Design = NetworkDesign | ImportedDesign
 
 
 @dataclass(frozen=True)
@@ -51,18 +96,19 @@ class OrganDescription:
     roi_upper_mm: list[float]
     """The corners of the organ's ROI, from its centre landmark."""
     usual_volume_cc: list[float]
+    usual: dict[str, list[float]] = field(default_factory=dict)
+    """The lowest and highest value of each of the `measures` in the training data."""
 
 
 @dataclass(frozen=True)
 class Region:
-    """Organs that share one ROI, one network and one team of agents."""
+    """Organs that one team of agents looks for."""
 
     name: str
     organs: list[OrganDescription]
     landmarks_mm: dict[str, list[float]]
     """The mean arrangement of the landmarks, in the order of the agents."""
     agents: AgentDesign
-    network: NetworkDesign
 
     @classmethod
     def from_dict(cls, entry: dict[str, Any]) -> "Region":
@@ -71,7 +117,6 @@ class Region:
             [OrganDescription(**organ) for organ in entry["organs"]],
             entry["landmarks_mm"],
             AgentDesign.from_dict(entry["agents"]),
-            NetworkDesign(**entry["network"]),
         )
 
 
@@ -79,13 +124,24 @@ class Region:
 class Description:
     name: str
     regions: list[Region]
+    networks: list[Design]
     training: dict[str, Any]
-    """The scans, credits and recipe that the weights come from."""
+    """Where the weights come from."""
     format_version: int = FORMAT_VERSION
+
+    def __post_init__(self) -> None:
+        drawn = [organ for design in self.networks for organ in design.organs]
+        if sorted(drawn) != sorted(self.organ_names):
+            raise ValueError("each organ needs exactly one network")
 
     @classmethod
     def from_dict(cls, entry: dict[str, Any]) -> "Description":
-        return cls(**{**entry, "regions": [Region.from_dict(r) for r in entry["regions"]]})
+        networks: list[Design] = [
+            ImportedDesign(**each) if each["kind"] == "nnunet" else NetworkDesign(**each)
+            for each in entry["networks"]
+        ]
+        regions = [Region.from_dict(each) for each in entry["regions"]]
+        return cls(entry["name"], regions, networks, entry["training"])
 
     @property
     def organ_names(self) -> list[str]:

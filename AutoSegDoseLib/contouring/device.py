@@ -1,10 +1,14 @@
 """Choosing where the networks run."""
 
 import re
+from typing import TypeVar
 
 import torch
 
 from ..core.errors import InputError
+
+CPU = torch.device("cpu")
+Network = TypeVar("Network", bound=torch.nn.Module)
 
 
 def choose_device(name: str = "auto") -> torch.device:
@@ -18,3 +22,7 @@ def choose_device(name: str = "auto") -> torch.device:
     if device.type == "cuda" and (device.index or 0) >= torch.cuda.device_count():
         raise InputError(f"torch finds no GPU '{name}' on this machine. Use the device cpu.")
     return device
+
+
+def on_device(network: Network, device: torch.device) -> Network:
+    return network.to(device, memory_format=torch.channels_last_3d)  # type: ignore[call-overload]

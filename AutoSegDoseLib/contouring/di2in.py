@@ -13,9 +13,9 @@ from .layers import Windows, convolution
 class DI2IN(nn.Module):
     """Stride-2 convolutions down, trilinear upsampling up, features concatenated at each level."""
 
-    def __init__(self, design: NetworkDesign, organ_count: int) -> None:
+    def __init__(self, design: NetworkDesign) -> None:
         super().__init__()
-        levels = list(pairwise(design.channels))
+        levels, organ_count = list(pairwise(design.channels)), len(design.organs)
         self.entry = nn.Sequential(
             Windows(design.windows_hu), convolution(len(design.windows_hu), design.channels[0])
         )

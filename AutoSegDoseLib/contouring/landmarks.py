@@ -1,5 +1,6 @@
 """Which landmarks an organ has, and whether the agents have found them."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 
 import numpy as np
@@ -58,16 +59,25 @@ def judge_landmarks(region: Region, ends_mm: np.ndarray, scan: Box) -> list[Land
     ]
 
 
-def organ_centres_mm(region: Region, landmarks: list[Landmark]) -> dict[str, np.ndarray]:
-    """Each organ's centre. One that was not found is placed by the other landmarks, if any."""
+def organ_centres_mm(
+    region: Region, landmarks: list[Landmark], placed: Collection[str] = ()
+) -> dict[str, np.ndarray]:
+    """Each organ's centre. One that was not found is placed by the other landmarks, if any.
+
+    Landmarks that a user has `placed` take their organ's centre along.
+    """
     found = {mark.name: mark.position_mm for mark in landmarks if mark.position_mm is not None}
     if not found:
         return {}
-    shift = np.median([found[name] - region.landmarks_mm[name] for name in found], axis=0)
-    centres = {organ.name: landmark_name(organ.name, "centre") for organ in region.organs}
-    return {
-        organ: found.get(name, shift + region.landmarks_mm[name]) for organ, name in centres.items()
-    }
+    shifts = {name: found[name] - region.landmarks_mm[name] for name in found}
+    centres = {}
+    for organ in region.organs:
+        centre, *ends = (landmark_name(organ.name, kind) for kind in KINDS)
+        moved = [name for name in ends if name in placed and centre not in placed]
+        leading = moved or ([centre] if centre in found else list(found))
+        shift = np.median([shifts[name] for name in leading], axis=0)
+        centres[organ.name] = region.landmarks_mm[centre] + shift
+    return centres
 
 
 def _consensus(ends_mm: np.ndarray) -> tuple[np.ndarray, float]:

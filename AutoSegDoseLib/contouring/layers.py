@@ -1,4 +1,4 @@
-"""Layers that DI2IN and the agents share."""
+"""Layers that the networks and the agents share."""
 
 import torch
 from torch import nn

@@ -2,8 +2,10 @@
 
 import hashlib
 import json
+import re
 from dataclasses import asdict, dataclass
 from pathlib import Path
+from typing import Any
 
 import safetensors.torch
 import torch
@@ -11,28 +13,38 @@ from torch import nn
 
 from ..core.errors import ModelError
 from ..io.files import replacing
-from .description import FORMAT_VERSION, Description, Region
+from ..io.model_folders import DESCRIPTION_FILE, WEIGHTS_FILE
+from .description import FORMAT_VERSION, Description, Design, ImportedDesign
+from .device import CPU, on_device
 from .di2in import DI2IN
+from .imported import ImportedNetwork
 from .q_network import QNetwork
+from .unet import UNet
 
-STARTER_MODEL = Path(__file__).parent / "starter"
-DESCRIPTION_FILE, WEIGHTS_FILE = "model.json", "weights.safetensors"
-
-
-class RegionNetworks(nn.Module):
-    def __init__(self, agents: list[QNetwork], di2in: DI2IN) -> None:
-        super().__init__()
-        self.agents = nn.ModuleList(agents)  # one for each scale, coarsest first
-        self.di2in = di2in
+DAMAGE = (
+    AssertionError,
+    LookupError,
+    RuntimeError,
+    TypeError,
+    ValueError,
+    safetensors.SafetensorError,
+)
 
 
 @dataclass(frozen=True)
 class Model:
     description: Description
-    networks: list[RegionNetworks]
-    """In the order of the description's regions."""
-    sha256: str
-    device: torch.device
+    agents: list[list[QNetwork]]
+    """For each region, one for each scale, coarsest first."""
+    networks: list[nn.Module]
+    """In the order of the description's networks."""
+    sha256: str = ""
+    device: torch.device = CPU
+
+    @property
+    def modules(self) -> nn.Module:
+        agents = nn.ModuleList(map(nn.ModuleList, self.agents))
+        return nn.ModuleDict({"agents": agents, "networks": nn.ModuleList(self.networks)})
 
 
 def load_model(folder: Path, device: torch.device) -> Model:
@@ -44,35 +56,60 @@ def load_model(folder: Path, device: torch.device) -> Model:
         ) from error
     try:
         entry = json.loads(text)
-        if entry["format_version"] != FORMAT_VERSION:
+        if entry["format_version"] not in (1, FORMAT_VERSION):
             raise ModelError(
                 f"{folder} has model format {entry['format_version']}, and this version reads "
-                f"format {FORMAT_VERSION}. Update AutoSegDose."
+                f"up to format {FORMAT_VERSION}. Update AutoSegDose."
             )
+        tensors = safetensors.torch.load(weights)
+        if entry["format_version"] == 1:
+            entry, tensors = _from_format_1(entry, tensors)
         description = Description.from_dict(entry)
         # On the meta device, a description that claims a huge network costs nothing.
         with torch.device("meta"):
-            networks = [_untrained(region) for region in description.regions]
-        nn.ModuleList(networks).load_state_dict(safetensors.torch.load(weights), assign=True)
-    except (ValueError, KeyError, TypeError, RuntimeError, safetensors.SafetensorError) as error:
+            agents = [
+                [QNetwork(region.agents, len(region.landmarks_mm)) for _ in region.agents.scales]
+                for region in description.regions
+            ]
+            networks = [new_network(design) for design in description.networks]
+        sha256 = hashlib.sha256(text + weights).hexdigest()
+        model = Model(description, agents, networks, sha256, device)
+        model.modules.load_state_dict(tensors, assign=True)
+    except DAMAGE as error:
         cause = " ".join(str(error).split())[:200]
         raise ModelError(f"The model {folder} is damaged ({cause}). Copy it again.") from error
-    for each in networks:
-        each.float().to(device, memory_format=torch.channels_last_3d).eval()  # type: ignore[call-overload]
-    return Model(description, networks, hashlib.sha256(text + weights).hexdigest(), device)
+    on_device(model.modules.float(), device).eval()
+    return model
 
 
-def save_model(folder: Path, description: Description, networks: list[RegionNetworks]) -> None:
-    tensors = {name: _compact(t) for name, t in nn.ModuleList(networks).state_dict().items()}
+def save_model(folder: Path, model: Model) -> None:
+    tensors = {name: _compact(each) for name, each in model.modules.state_dict().items()}
     with replacing(folder / WEIGHTS_FILE) as temporary:
         temporary.write_bytes(safetensors.torch.save(tensors))
     with replacing(folder / DESCRIPTION_FILE) as temporary:
-        temporary.write_text(json.dumps(asdict(description), indent=1) + "\n", encoding="utf-8")
+        temporary.write_text(json.dumps(asdict(model.description), indent=1) + "\n", "utf-8")
 
 
-def _untrained(region: Region) -> RegionNetworks:
-    agents = [QNetwork(region.agents, len(region.landmarks_mm)) for _ in region.agents.scales]
-    return RegionNetworks(agents, DI2IN(region.network, len(region.organs)))
+def new_network(design: Design) -> nn.Module:
+    if isinstance(design, ImportedDesign):
+        return ImportedNetwork(design)
+    return UNet(design) if design.kind == "unet" else DI2IN(design)
+
+
+def _from_format_1(
+    entry: dict[str, Any], tensors: dict[str, torch.Tensor]
+) -> tuple[dict[str, Any], dict[str, torch.Tensor]]:
+    """There, each region held one DI2IN for all its organs."""
+    networks = [
+        {**region["network"], "kind": "di2in", "organs": [o["name"] for o in region["organs"]]}
+        for region in entry["regions"]
+    ]
+
+    def renamed(name: str) -> str:
+        name = re.sub(r"^(\d+)\.agents", r"agents.\1", name)
+        return re.sub(r"^(\d+)\.di2in", r"networks.\1", name)
+
+    return entry | {"networks": networks}, {renamed(name): t for name, t in tensors.items()}
 
 
 def _compact(tensor: torch.Tensor) -> torch.Tensor:

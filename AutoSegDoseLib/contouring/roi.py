@@ -2,27 +2,37 @@
 
 import numpy as np
 
-from ..core.grid import Box
-from .description import Region
+from ..core.grid import Box, Grid
+from ..core.volume import Volume
+from .description import OrganDescription
 
 GROWTH_MM = 30.0
-EDGE_VOXELS = 2
 
 
-def first_roi(region: Region, centres_mm: dict[str, np.ndarray], scan: Box) -> Box:
+def first_roi(organs: list[OrganDescription], centres_mm: dict[str, np.ndarray], scan: Box) -> Box:
     corners = [
         centres_mm[organ.name] + corner
-        for organ in region.organs
+        for organ in organs
         for corner in (organ.roi_lower_mm, organ.roi_upper_mm)
     ]
     return Box.around(corners).clipped_to(scan)
 
 
-def grown_roi(roi: Box, mask: np.ndarray, scan: Box) -> Box | None:
-    """Move out each face that the mask reaches. None if it reaches none that can move."""
-    lower, upper = np.zeros(3), np.zeros(3)
-    for axis in range(3):
-        planes = np.moveaxis(mask, 2 - axis, 0)
-        lower[axis], upper[axis] = planes[:EDGE_VOXELS].any(), planes[-EDGE_VOXELS:].any()
+def grown_roi(roi: Box, masks: list[Volume], scan: Box) -> Box | None:
+    """Move out each face that a trimmed mask reaches. None if they reach none that can move."""
+    lower, upper = np.zeros(3, bool), np.zeros(3, bool)
+    for grid in (mask.grid for mask in masks if mask.voxels.size):
+        inner = _inner(roi, grid, 1)
+        lower |= grid.bounds.lower_mm < inner.lower_mm
+        upper |= grid.bounds.upper_mm > inner.upper_mm
     grown = Box(roi.lower_mm - GROWTH_MM * lower, roi.upper_mm + GROWTH_MM * upper).clipped_to(scan)
     return None if np.allclose(grown.size_mm, roi.size_mm) else grown
+
+
+def at_faces(mask: Volume, roi: Box) -> Volume:
+    outer = ~_inner(roi, mask.grid, 2).contains(mask.grid.centres_mm())
+    return Volume(mask.voxels & outer if (mask.voxels & outer).any() else mask.voxels, mask.grid)
+
+
+def _inner(roi: Box, grid: Grid, voxels: int) -> Box:
+    return roi.grown(-voxels * abs(grid.steps_mm).sum(axis=0))

@@ -1,79 +1,117 @@
-"""DI2IN on an ROI, and its probabilities back on the CT's grid."""
+"""From a network's scores in an ROI to one mask an organ, on the CT's grid."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import combinations
 
 import numpy as np
 import torch
 from scipy import ndimage
+from torch import nn
 
 from ..core.grid import Box, Grid
-from ..core.volume import Volume, occupied_window
-from .description import Region
-from .di2in import DI2IN
-from .resample import interpolate, resample_ct
-from .roi import grown_roi
+from ..core.progress import Progress, silent
+from ..core.volume import NOWHERE, Volume
+from .description import Design
+from .drawing import Drawing, draw
+from .resample import interpolate, voxel_centres
+from .roi import at_faces, grown_roi
 
 MAX_GROWTHS = 5
 
 
 @dataclass(frozen=True, eq=False)
 class Segment:
-    mask: Volume
+    scores: Volume
     """On a block of the CT's grid."""
+    mask: Volume
     dropped_cc: float
     """What the network drew apart from the largest piece."""
-    cut_by_roi: bool
+    cut_by_roi: Volume | None
+    """Its voxels at a face of the ROI that the scan goes on beyond."""
+    views: list[Volume]
+    """The organ as each view of the scan had it."""
 
 
 @torch.inference_mode()
 def segment(
-    ct: Volume, region: Region, network: DI2IN, roi: Box, device: torch.device
+    ct: Volume,
+    design: Design,
+    network: nn.Module,
+    roi: Box,
+    device: torch.device,
+    organs: list[str],
+    may_grow: bool = True,
+    progress: Progress = silent,
 ) -> tuple[dict[str, Segment], Box]:
-    """Each organ of the region, and the ROI after any growth."""
-    scan = ct.grid.bounds
+    """These of the network's organs, and the ROI after any growth."""
+    scan, rows = ct.grid.bounds, [design.organs.index(organ) for organ in organs]
+    step = f"Contouring {', '.join(organs)}"
     for growths in range(MAX_GROWTHS + 1):
-        grid = Grid.covering(roi, region.network.spacing_mm)
-        probabilities = _probabilities(
-            network, resample_ct(ct, grid, device), region.network.symmetric
-        )
-        drawn = (probabilities > 0.5).cpu().numpy()
+        drawing = _within(draw(ct, design, network, roi, device, lambda s: progress(s, step)), roi)
+        drawn = [_mask(drawing.scores[row], drawing.grid) for row in rows]
         pieces = [_largest_piece(mask) for mask in drawn]
-        grown = grown_roi(roi, np.any(pieces, axis=0), scan)
-        if grown is None or growths == MAX_GROWTHS:
+        grown = grown_roi(roi, pieces, scan)
+        if grown is None or growths == MAX_GROWTHS or not may_grow:
             break
         roi = grown
-    segments = {
-        organ.name: Segment(
-            _on_ct_grid(probability, Volume(piece, grid), ct.grid),
-            dropped_cc=float(mask.sum() - piece.sum()) * grid.voxel_cc,
-            cut_by_roi=grown_roi(roi, piece, scan) is not None,
+    segments = {}
+    for organ, row, mask, piece in zip(organs, rows, drawn, pieces, strict=True):
+        scores = _on_ct_grid(drawing.scores[row], drawing.grid, piece, ct.grid)
+        dropped = np.count_nonzero(mask.voxels) - np.count_nonzero(piece.voxels)
+        segments[organ] = Segment(
+            scores,
+            Volume(scores.voxels > 0.5, scores.grid).trimmed(),
+            dropped_cc=float(dropped * drawing.grid.voxel_cc),
+            cut_by_roi=at_faces(piece, roi) if grown_roi(roi, [piece], scan) else None,
+            views=[_largest_piece(_mask(view[row], drawing.grid)) for view in drawing.views],
         )
-        for organ, probability, mask, piece in zip(
-            region.organs, probabilities, drawn, pieces, strict=True
-        )
-    }
     return segments, roi
 
 
-def _probabilities(network: DI2IN, hu: torch.Tensor, symmetric: bool) -> torch.Tensor:
-    """(organ, z, y, x). A symmetric region is averaged with its mirror image."""
-    probabilities: torch.Tensor = network(hu[None])[0].softmax(dim=0)[1:]
-    if symmetric:
-        return (probabilities + _probabilities(network, hu.flip(-1), symmetric=False).flip(-1)) / 2
-    return probabilities
+def without_overlaps(segments: dict[str, Segment]) -> dict[str, Segment]:
+    """A voxel that two networks both drew goes to the one with the higher score."""
+    masks = {name: each.mask for name, each in segments.items()}
+    for first, second in combinations(masks, 2):
+        if masks[first].common_voxels(masks[second]).any():
+            for loser, winner, beats in (
+                (first, second, np.greater),
+                (second, first, np.greater_equal),
+            ):
+                grid = masks[loser].grid
+                own, other = (
+                    segments[each].scores.on_block(grid).voxels for each in (loser, winner)
+                )
+                masks[loser] = Volume(masks[loser].voxels & ~beats(other, own), grid).trimmed()
+    return {name: replace(each, mask=masks[name]) for name, each in segments.items()}
 
 
-def _largest_piece(mask: np.ndarray) -> np.ndarray:
-    pieces, count = ndimage.label(mask, np.ones((3, 3, 3)))
-    return np.asarray(pieces == 1 + np.bincount(pieces[mask])[1:].argmax()) if count else mask
+def _within(drawing: Drawing, roi: Box) -> Drawing:
+    """A network may have been shown more than the ROI."""
+    points = voxel_centres(drawing.grid, drawing.scores.device)
+    reach = roi.size_mm / 2 + abs(drawing.grid.steps_mm).sum(axis=0) / 2
+    inside = (points.sub_(points.new_tensor(roi.centre_mm)).abs_() <= points.new_tensor(reach)).all(
+        -1
+    )
+    return Drawing(drawing.scores * inside, drawing.grid, [each * inside for each in drawing.views])
 
 
-def _on_ct_grid(probability: torch.Tensor, piece: Volume, ct_grid: Grid) -> Volume:
-    """Where the interpolated probability exceeds a half. So no voxel can be in two organs."""
-    near = ndimage.maximum_filter(piece.voxels, 3)
-    if not near.any():
-        return Volume(np.zeros((0, 0, 0), bool), ct_grid.crop((slice(0, 0),) * 3))
-    block = ct_grid.crop(ct_grid.window(piece.grid.crop(occupied_window(near)).corners_mm))
-    kept = probability * torch.from_numpy(near).to(probability.device)
-    inside = interpolate(kept, piece.grid, block, fill=0) > 0.5
-    return Volume(inside.cpu().numpy(), block).trimmed()
+def _mask(scores: torch.Tensor, grid: Grid) -> Volume:
+    return Volume((scores > 0.5).cpu().numpy(), grid).trimmed()
+
+
+def _largest_piece(mask: Volume) -> Volume:
+    if not mask.voxels.size:
+        return mask
+    pieces, _ = ndimage.label(mask.voxels, np.ones((3, 3, 3)))
+    return Volume(pieces == 1 + np.bincount(pieces[mask.voxels])[1:].argmax(), mask.grid).trimmed()
+
+
+def _on_ct_grid(scores: torch.Tensor, grid: Grid, piece: Volume, ct_grid: Grid) -> Volume:
+    """Interpolating the scores, not the mask, gives an outline finer than the network's voxels."""
+    if not piece.voxels.size:
+        return Volume(np.zeros((0, 0, 0), np.float32), ct_grid.crop(NOWHERE))
+    near = piece.with_rim().within(grid)
+    around = torch.from_numpy(ndimage.maximum_filter(near.voxels, 3)).to(scores.device)
+    block = ct_grid.crop(ct_grid.window(near.grid.corners_mm))
+    kept = scores[near.window_in(grid)] * around
+    return Volume(interpolate(kept, near.grid, block, fill=0).cpu().numpy(), block)

@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass, field
 
+import numpy as np
+
 from .errors import refuse_outside
 from .volume import Volume
 
@@ -48,6 +50,17 @@ class Plan:
     def prescription_gy(self) -> float | None:
         """None if the plan states none, or several."""
         return self.prescriptions_gy[0] if len(self.prescriptions_gy) == 1 else None
+
+
+def difference(reference: Volume, test: Volume) -> Volume:
+    """Test minus reference, on the reference's grid. NaN where the test has no voxel."""
+    values = np.empty(reference.grid.shape, np.float32)
+    plane = tuple(slice(0, count) for count in reference.grid.shape[1:])
+    test = Volume(np.ascontiguousarray(test.voxels), test.grid)
+    for index in range(len(values)):
+        grid = reference.grid.crop((slice(index, index + 1), *plane))
+        values[index] = test.resampled(grid, np.nan).voxels[0] - reference.voxels[index]
+    return Volume(values, reference.grid)
 
 
 def check_prescription(given_gy: float | None) -> None:

@@ -164,7 +164,9 @@ class Grid:
 
     def upright(self) -> "Grid":
         """The same voxels, with the axes in that order and ascending."""
-        order, backwards = self.upright_axes()
+        return self.reordered(*self.upright_axes())
+
+    def reordered(self, order: list[int], backwards: np.ndarray) -> "Grid":
         shape, first = np.array(self.shape)[order], np.zeros(3)
         first[order] = backwards * (shape - 1)
         steps = self.steps_mm[order] * np.where(backwards, -1, 1)[:, None]

@@ -1,6 +1,7 @@
 """What is known of an organ from its name."""
 
 import colorsys
+import operator
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -12,6 +13,11 @@ Colour = tuple[int, ...]
 """Red, green and blue, from 0 to 255."""
 
 NO_CODE = "^^"
+TERMINOLOGY = (
+    "Segmentation category and type - DICOM master list~SCT^123037004^Anatomical Structure"
+    "~{code}~{side}~Anatomic codes - DICOM master list~^^~^^"
+)
+LUMINANCE, BRIGHTEST = (0.3, 0.59, 0.11), 175
 
 
 @dataclass(frozen=True)
@@ -26,6 +32,23 @@ def organ_named(name: str) -> Organ:
     """By any of its aliases. An unknown name gives a grey organ with no code."""
     match = built_in_names().standard(name)
     return _table().get(match.standard if match else name, Organ())
+
+
+def terminology(name: str) -> str | None:
+    """Its entry as 3D Slicer writes them."""
+    organ = organ_named(name)
+    return None if organ.code == NO_CODE else TERMINOLOGY.format(code=organ.code, side=organ.side)
+
+
+def on_white(colour: Colour) -> Colour:
+    """Clinics' colours are chosen for a dark CT. Brighter ones are dimmed to show in a plot."""
+    brightness = sum(map(operator.mul, colour, LUMINANCE))
+    return tuple(int(part * min(1, BRIGHTEST / (brightness + 1))) for part in colour)
+
+
+def other_side(organ: str) -> str:
+    """What a TG-263 name becomes in a mirror."""
+    return organ[:-2] + {"_L": "_R", "_R": "_L"}.get(organ[-2:], organ[-2:])
 
 
 def default_colour(name: str, index: int) -> Colour:

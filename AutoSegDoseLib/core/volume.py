@@ -31,9 +31,12 @@ class Volume:
 
     def upright(self) -> "Volume":
         """A view whose axes come as near as they can to ascending patient z, y and x."""
-        order, backwards = self.grid.upright_axes()
+        return self.reordered(*self.grid.upright_axes())
+
+    def reordered(self, order: list[int], backwards: np.ndarray) -> "Volume":
+        """A view with its axes in another order, and those marked `backwards` then flipped."""
         voxels = np.flip(self.voxels.transpose(order), tuple(np.flatnonzero(backwards)))
-        return Volume(voxels, self.grid.upright())
+        return Volume(voxels, self.grid.reordered(order, backwards))
 
     def on_block(self, block: Grid) -> "Volume":
         """The same voxels on another block of their lattice, with zeros where there are none."""

@@ -11,9 +11,9 @@ from ..core.errors import InputError
 from ..core.grid import Grid
 from ..core.progress import Progress, silent
 from ..core.volume import Volume
-from .ct_series import CtSeries
+from .ct_series import CtSeries, arrange
 from .files import require
-from .find_series import find_ct_series
+from .find_series import find_ct_series, group_into_series, open_slices
 from .image import is_image_file, read_image, read_image_grid
 
 MAX_SIZE_MM = (1500, 1500, 3000)
@@ -50,10 +50,7 @@ class Ct:
 
     def read_hounsfield(self, progress: Progress = silent) -> Volume:
         volume = self.series.read_hounsfield(progress) if self.series else read_image(self.path)
-        if cause := _why_not_hounsfield(volume.voxels):
-            raise InputError(
-                f"{self.path} is not a CT in Hounsfield units: {cause}. Give the original CT."
-            )
+        check_hounsfield(volume, self.path)
         return volume
 
 
@@ -68,13 +65,36 @@ def open_ct(path: Path, preferred: Collection[str] = ()) -> Ct:
     else:
         series = find_ct_series(path, preferred)
         ct = Ct(path, series.grid, series)
-    size_mm = ct.grid.bounds.size_mm
+    check_size(ct.grid, path)
+    return ct
+
+
+def check_size(grid: Grid, source: Path | str) -> None:
+    size_mm = grid.bounds.size_mm
     if (size_mm > MAX_SIZE_MM).any():
         raise InputError(
-            f"{path} claims to span {size_mm.max():.0f} mm; the limit is 1500 mm across and "
+            f"{source} claims to span {size_mm.max():.0f} mm; the limit is 1500 mm across and "
             "3000 mm along the patient. Check its voxel size."
         )
-    return ct
+
+
+def check_hounsfield(volume: Volume, source: Path | str) -> None:
+    if cause := _why_not_hounsfield(volume.voxels):
+        raise InputError(
+            f"{source} is not a CT in Hounsfield units: {cause}. Give the original CT."
+        )
+
+
+def ct_of_files(files: list[Path]) -> Ct:
+    """One image file, or the files of one series. Their folder, which may be huge, is not read."""
+    if is_image_file(files[0]):
+        return open_ct(files[0])
+    stacks = group_into_series(each for file in files for each in open_slices(file))
+    if len(stacks) != 1:
+        raise InputError(f"{files[0]} and the files given with it are not one CT series.")
+    series = arrange(files[0], stacks[0])
+    check_size(series.grid, files[0])
+    return Ct(files[0], series.grid, series)
 
 
 def _why_not_hounsfield(voxels: np.ndarray) -> str | None:

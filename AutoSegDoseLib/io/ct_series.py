@@ -47,7 +47,7 @@ class CtSeries:
 
     @property
     def female(self) -> bool:
-        return self.slices[0].text("PatientSex").upper() in ("F", "FEMALE")
+        return self.slices[0].female
 
     def read_hounsfield(self, progress: Progress = silent) -> Volume:
         hu = np.empty((len(self.slices), *self.grid.shape[1:]), np.int16)

@@ -27,6 +27,10 @@ class CtSlice:
     position_mm: np.ndarray
 
     @property
+    def female(self) -> bool:
+        return self.text("PatientSex").upper() in ("F", "FEMALE")
+
+    @property
     def is_frame(self) -> bool:
         return len(self.sources) > 1
 

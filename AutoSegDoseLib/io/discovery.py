@@ -77,12 +77,14 @@ class Inventory:
 
 def discover(path: Path, progress: Progress = silent) -> Inventory:
     """Of a folder at any depth, or of one file. A CT slice stands for the slices beside it."""
-    found, path = Inventory(), require(path)
+    path = require(path)
     if path.is_dir():
-        files = files_in(path)
-    else:
-        files = files_beside(path) if kind_of(path) == Kind.CT else [path]
-    kinds = defaultdict(list)
+        return discover_files(files_in(path), progress)
+    return discover_files(files_beside(path) if kind_of(path) == Kind.CT else [path], progress)
+
+
+def discover_files(files: list[Path], progress: Progress = silent) -> Inventory:
+    found, kinds = Inventory(), defaultdict(list)
     for index, (file, kind) in enumerate(found.each(kind_of, files)):
         progress(0.3 * index / len(files), "Listing the files")
         kinds[kind].append(file)

@@ -31,18 +31,26 @@ def read_dose(path: Path, gy_per_unit: float | None = None) -> Dose:
         raise InputError(f"--gy-per-unit must be a number above 0, not {gy_per_unit:g}.")
     path = require(path)
     if is_image_file(path):
-        image = read_image(path)
-        _check_values(path, image.voxels, MAX_STORED)
-        if gy_per_unit is None and image.voxels.max() > MAX_UNLABELLED_GY:
-            raise _no_unit(path, "is too high to be in Gy", image.voxels)
-        values = (image.voxels * (gy_per_unit or 1.0)).astype(np.float32)
-        return Dose(Volume(_check_values(path, values), image.grid))
+        return Dose(image_in_gy(read_image(path), path, gy_per_unit))
     parts, warnings = choose_doses(path)
     total = np.zeros(parts[0].grid.shape, np.float32)
     for part in parts:
         total += _in_gy(part, gy_per_unit)
     first = parts[0]
     return Dose(Volume(total, first.grid), first.frame_uid, first.plan_uid, warnings)
+
+
+def image_in_gy(
+    image: Volume, source: Path | str, gy_per_unit: float | None, units: str = ""
+) -> Volume:
+    """`units` is DICOM's word for what the values are in, if that is known."""
+    _check_values(source, image.voxels, MAX_STORED)
+    factor = GY_PER_UNIT.get(units.upper(), gy_per_unit)
+    if factor is None and (units or image.voxels.max() > MAX_UNLABELLED_GY):
+        finding = f"is in '{units}' units" if units else "is too high to be in Gy"
+        raise _no_unit(source, finding, image.voxels)
+    values = (image.voxels * (factor or 1.0)).astype(np.float32)
+    return Volume(_check_values(source, values), image.grid)
 
 
 def choose_doses(path: Path) -> tuple[list[RtDose], list[str]]:
@@ -129,14 +137,14 @@ def _in_gy(dose: RtDose, gy_per_unit: float | None) -> np.ndarray:
         return _check_values(dose.path, values * np.float32(factor))
 
 
-def _no_unit(path: Path, finding: str, values: np.ndarray) -> InputError:
+def _no_unit(path: Path | str, finding: str, values: np.ndarray) -> InputError:
     return InputError(
         f"{path} {finding} (its highest value is {values.max():g}). "
         "Say with --gy-per-unit how many Gy a value of 1 stands for."
     )
 
 
-def _check_values(path: Path, values: np.ndarray, most: float = MAX_GY) -> np.ndarray:
+def _check_values(path: Path | str, values: np.ndarray, most: float = MAX_GY) -> np.ndarray:
     lowest, highest = float(values.min()), float(values.max())
     if not abs(lowest) <= most or not abs(highest) <= most:
         raise InputError(

@@ -8,13 +8,9 @@ from dataclasses import dataclass
 from xml.etree import ElementTree
 
 from ..core.grid import Window
-from ..core.organs import NO_CODE, Colour, organ_named
+from ..core.organs import Colour, terminology
 from .image import NIFTI_EXTENSION
 
-TERMINOLOGY = (
-    "Segmentation category and type - DICOM master list~SCT^123037004^Anatomical Structure"
-    "~{code}~{side}~Anatomic codes - DICOM master list~^^~^^"
-)
 CHANNELS = ("Red", "Green", "Blue")
 
 
@@ -90,9 +86,8 @@ def _segment(label: Label, window: Window) -> dict[str, str]:
         "Layer": str(label.layer),
         "Extent": " ".join(f"{part.start} {part.stop - 1}" for part in window[::-1]),
     }
-    organ = organ_named(label.name)
-    if organ.code != NO_CODE:
-        fields["Tags"] = f"TerminologyEntry:{TERMINOLOGY.format(code=organ.code, side=organ.side)}|"
+    if entry := terminology(label.name):
+        fields["Tags"] = f"TerminologyEntry:{entry}|"
     return fields
 
 

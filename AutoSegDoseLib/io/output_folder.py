@@ -18,12 +18,12 @@ def results_in(folder: Path, names: list[str]) -> Iterator[Path]:
     A name that was not written is removed, so that no result of an earlier patient stays behind.
     """
     try:
-        _refuse_foreign_files(folder, names)
+        refuse_foreign_files(folder, names)
         folder.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(prefix=".writing-", dir=folder) as name:
             scratch = Path(name)
             yield scratch
-            _refuse_foreign_files(folder, names)
+            refuse_foreign_files(folder, names)
             written = [scratch / name for name in names if (scratch / name).exists()]
             # Appended first, so that a run killed halfway leaves only known files.
             with (folder / CHECKSUMS).open("a", encoding="ascii") as record:
@@ -38,7 +38,7 @@ def results_in(folder: Path, names: list[str]) -> Iterator[Path]:
         ) from error
 
 
-def _refuse_foreign_files(folder: Path, names: list[str]) -> None:
+def refuse_foreign_files(folder: Path, names: list[str]) -> None:
     record = folder / CHECKSUMS
     ours = record.read_text(encoding="ascii").split() if record.is_file() else []
     for path in (folder / name for name in names):

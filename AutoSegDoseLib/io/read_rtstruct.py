@@ -1,31 +1,22 @@
 """Reading a DICOM RT Structure Set."""
 
 from collections import defaultdict
-from dataclasses import dataclass, field
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 from pydicom import Dataset, FileDataset
 
-from ..core.contours import Planes, stack_contours
+from ..core.contours import Planes
 from ..core.errors import InputError
 from ..core.grid import MAX_REACH_MM
-from ..core.organs import Colour, default_colour
-from ..core.structure import MAX_ROIS, Structure, StructureSet, distinct_names
+from ..core.polygons import Polygons, stack_polygons
+from ..core.structure import MAX_ROIS, StructureSet
 from .dicom_files import Kind, first_item, open_dicom, path_of, reading, text
 
 CLOSED, EXCLUSIVE_OR = "CLOSED_PLANAR", "CLOSEDPLANAR_XOR"
 CONTOUR_DATA, CONTOUR_TYPE, POINT_COUNT = 0x30060050, 0x30060042, 0x30060046
 MAX_SIZE_MM = 3000
-
-
-@dataclass
-class _Drawing:
-    contours: list[np.ndarray] = field(default_factory=list)
-    others: int = 0
-    """Points, open lines, and closed contours of fewer than three points."""
-    exclusive_or: bool = False
-    colour: Colour | None = None
 
 
 def open_rtstruct(path: Path) -> FileDataset:
@@ -60,40 +51,18 @@ def referenced_series_uids(dataset: FileDataset) -> list[str]:
 
 
 def structures_of(dataset: FileDataset, slices: Planes | None = None) -> StructureSet:
-    """`slices` are those of the CT. Without them, the ROI with the most planes stands in."""
     with reading(path_of(dataset)):
         drawings = _drawings(dataset)
         rois = [(int(r.ROINumber), text(r, "ROIName")) for r in dataset.StructureSetROISequence]
         if len(dict(rois)) < len(rois):
             raise ValueError("two ROIs have the same number")
         rois += [(number, "") for number in sorted(drawings.keys() - dict(rois).keys())]
-    stated = [name or f"ROI {number}" for number, name in rois]
-    slices = slices or max(
-        (Planes.of_contours(each.contours) for each in drawings.values() if each.contours),
-        key=lambda planes: len(planes.heights_mm),
-        default=None,
-    )
-    structures, left_out, warnings = [], {}, []
-    for index, name in enumerate(distinct_names(stated)):
-        drawing = drawings.get(rois[index][0], _Drawing())
-        try:
-            if not drawing.contours:
-                raise InputError("points or lines only" if drawing.others else "no contours")
-            slabs, findings = stack_contours(drawing.contours, drawing.exclusive_or, slices)
-        except InputError as cause:
-            left_out[name] = str(cause)
-            continue
-        if drawing.others:
-            findings.append(f"{drawing.others} contour(s) are points or lines, and are left out.")
-        if name != stated[index]:
-            findings.append(f"A second ROI is named '{stated[index]}'.")
-        warnings += [f"{name}: {finding}" for finding in findings]
-        structures.append(Structure(name, slabs, drawing.colour or default_colour(name, index)))
-    return StructureSet(structures, left_out, warnings, frame_uid(dataset))
+    named = [replace(drawings[number], name=name or f"ROI {number}") for number, name in rois]
+    return replace(stack_polygons(named, slices), frame_uid=frame_uid(dataset))
 
 
-def _drawings(dataset: Dataset) -> dict[int, _Drawing]:
-    drawings: dict[int, _Drawing] = defaultdict(_Drawing)
+def _drawings(dataset: Dataset) -> dict[int, Polygons]:
+    drawings: dict[int, Polygons] = defaultdict(Polygons)
     for entry in dataset.get("ROIContourSequence") or []:
         drawing = drawings[int(entry.ReferencedROINumber)]
         colour = np.ravel(entry.get("ROIDisplayColor") or [])

@@ -1,6 +1,6 @@
 """Distances between two surfaces: mean, RMS, Hausdorff, HD95, surface DSC, added path length."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.spatial import cKDTree
@@ -31,6 +31,8 @@ class Distances:
     posterior_mm: float | None = None
     inferior_mm: float | None = None
     superior_mm: float | None = None
+    hd_at_mm: list[float] | None = None
+    """Where the surfaces lie farthest apart."""
 
 
 def distances(
@@ -46,7 +48,8 @@ def distances(
     directed = [_nearest_mm(a, b, lattice.steps_mm) for a, b in ((ours, theirs), (theirs, ours))]
     pooled, areas = np.concatenate(directed), np.concatenate([ours.sizes, theirs.sizes])
     near = pooled <= surface_tolerance_mm + SAME_POSITION_MM
-    return Distances(
+    farthest = np.vstack([ours.corners, theirs.corners])[pooled.argmax()]
+    figures = Distances(
         float(np.average(near, weights=areas)),
         _added_path_mm(our_outlines, their_outlines, lattice, path_tolerance_mm),
         float(np.average(pooled, weights=areas)),
@@ -56,6 +59,7 @@ def distances(
         _percentile_95(pooled, areas),
         *(_reach_mm(theirs, lattice) - _reach_mm(ours, lattice)).tolist(),
     )
+    return replace(figures, hd_at_mm=lattice.to_patient(farthest - 0.5).tolist())
 
 
 def _nearest_mm(

@@ -1,5 +1,7 @@
 """What all pictures share."""
 
+import base64
+import io
 import warnings
 from pathlib import Path
 
@@ -7,15 +9,24 @@ from matplotlib.figure import Figure
 
 from ..core.organs import Colour
 from ..io.files import replacing
+from .tables import Picture
 
 
 def save_picture(figure: Figure, path: Path) -> None:
+    with replacing(path) as temporary:
+        temporary.write_bytes(_png(figure))
+
+
+def picture_of(figure: Figure, title: str, note: str = "") -> Picture:
+    return Picture(title, base64.b64encode(_png(figure)).decode(), note)
+
+
+def _png(figure: Figure) -> bytes:
+    stream = io.BytesIO()
     # A letter that the font lacks is drawn as a box. The tables have the name in full.
-    with (
-        replacing(path) as temporary,
-        warnings.catch_warnings(action="ignore", category=UserWarning),
-    ):
-        figure.savefig(temporary, dpi=100, pil_kwargs={"compress_level": 3})
+    with warnings.catch_warnings(action="ignore", category=UserWarning):
+        figure.savefig(stream, format="png", dpi=100, pil_kwargs={"compress_level": 3})
+    return stream.getvalue()
 
 
 def literal(text: str) -> str:

@@ -1,16 +1,15 @@
 """The reference dose, the dose difference and gamma on their worst planes, and the histogram."""
 
-from pathlib import Path
-
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.colors import LinearSegmentedColormap, Normalize, TwoSlopeNorm
 from matplotlib.figure import Figure
 
+from ..core.dose import difference
 from ..core.volume import Volume, occupied_window
 from ..metrics.gamma import Gamma
 from ..metrics.gamma_search import PASS_LIMIT
-from .drawing import literal, save_picture
+from .drawing import literal
 from .tables import Record, gamma_settings
 
 PLANES = (("Axial", "RL"), ("Coronal", "RL"), ("Sagittal", "AP"))
@@ -22,9 +21,7 @@ GAMMA_COLOURS = LinearSegmentedColormap.from_list(
 MARGIN_MM = 10
 
 
-def draw_gamma(
-    path: Path, result: Gamma, reference_gy: Volume, test_gy: Volume, record: Record
-) -> None:
+def gamma_figure(result: Gamma, reference_gy: Volume, test_gy: Volume, record: Record) -> Figure:
     gammas = result.map.upright()
     points = gammas.crop(occupied_window(~np.isnan(gammas.voxels))).grid
     window = gammas.grid.window(points.corners_mm, np.ceil(MARGIN_MM / points.spacing_mm))
@@ -44,7 +41,7 @@ def draw_gamma(
         plane = _worst_plane(gammas, axis)
         planes = (
             reference.crop(plane),
-            _difference(reference.crop(plane), test_gy),
+            difference(reference.crop(plane), test_gy),
             gammas.crop(plane),
         )
         for axes, shown, (colours, norm) in zip(row, planes, scales.values(), strict=True):
@@ -58,7 +55,7 @@ def draw_gamma(
         f"{record['pass_percent']:.2f}% of {record['points']:,} points pass. Research use only."
     )
     figure.suptitle(literal(f"{summary}\n{gamma_settings(record)}"), fontsize=11)
-    save_picture(figure, path)
+    return figure
 
 
 def _worst_plane(gammas: Volume, axis: int) -> tuple[slice, ...]:
@@ -70,10 +67,6 @@ def _worst_plane(gammas: Volume, axis: int) -> tuple[slice, ...]:
     return tuple(
         slice(index, index + 1) if a == axis else slice(0, n) for a, n in enumerate(scores.shape)
     )
-
-
-def _difference(reference: Volume, test: Volume) -> Volume:
-    return Volume(test.resampled(reference.grid, np.nan).voxels - reference.voxels, reference.grid)
 
 
 def _draw_plane(axes: Axes, plane: Volume, axis: int, **scale: object) -> None:

@@ -1,11 +1,12 @@
 """A result as one HTML page that needs no other file."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 import jinja2
 
 from ..io.files import replacing
-from .tables import Record, Table, warnings_of
+from .tables import Picture, Record, Table, warnings_of
 
 TEMPLATE = Path(__file__).with_name("page.html")
 
@@ -13,7 +14,7 @@ TEMPLATE = Path(__file__).with_name("page.html")
 def write_page(
     path: Path,
     title: str,
-    tables: list[Table],
+    parts: Sequence[Table | Picture],
     record: Record,
     scope: str = "",
     to_sign: bool = False,
@@ -24,7 +25,7 @@ def write_page(
     page = template.render(
         title=title,
         scope=scope,
-        tables=[table for table in tables if table.rows],
+        parts=[part for part in parts if isinstance(part, Picture) or part.rows],
         warnings=warnings_of(record),
         settings={
             key: value for key, value in record["settings"].items() if value not in (None, [])

@@ -49,6 +49,13 @@ class Table:
     note: str = ""
 
 
+@dataclass(frozen=True)
+class Picture:
+    title: str
+    base64_png: str
+    note: str = ""
+
+
 def fixed(value: float | None, decimals: int) -> str:
     return UNDEFINED if value is None else f"{round(value, decimals) + 0.0:.{decimals}f}"
 
@@ -124,7 +131,7 @@ def dvh_tables(record: Record) -> list[Table]:
     marked = any(entry["incomplete"] for entry in record["structures"].values())
     note = dvh_settings(record) + " * Incomplete." * marked
     limits = [
-        [v["structure"], v["organ"], v["limit"], v["verdict"], _with_unit(v["value"], v["unit"])]
+        [v["structure"], v["organ"], v["limit"], v["verdict"], with_unit(v["value"], v["unit"])]
         for v in record["limits"]
     ]
     limit_headings = ["Structure", "As", "Limit", "Verdict", "Value"]
@@ -134,7 +141,7 @@ def dvh_tables(record: Record) -> list[Table]:
     ]
 
 
-def _with_unit(value: float | None, unit: str) -> str:
+def with_unit(value: float | None, unit: str) -> str:
     return UNDEFINED if value is None else f"{fixed(value, 2)} {unit:2}"
 
 
@@ -188,3 +195,60 @@ def selftest_tables(record: Record) -> list[Table]:
     headings = ["Case", "Figure", "Formula", "Verdict", "Expected", "Measured", "Tolerance"]
     title = f"{sum(check['passed'] for check in checks)} of {len(checks)} checks pass"
     return [Table(title, headings, rows, 4)]
+
+
+def review_tables(record: Record) -> list[Table]:
+    rows = [
+        [n, each["organ"], str(len(each["warnings"]))] for n, each in record["structures"].items()
+    ]
+    return [
+        Table(
+            "",
+            ["Structure", "As", "Warnings"],
+            rows,
+            2,
+            "No warning is no proof that a contour is right.",
+        )
+    ]
+
+
+def models_tables(record: Record) -> list[Table]:
+    rows = [[n, each["network"], ", ".join(each["organs"])] for n, each in record["models"].items()]
+    return [Table("", ["Model", "Network", "Organs"], rows, 3)]
+
+
+def imported_tables(record: Record) -> list[Table]:
+    rows = [[organ, ", ".join(labels)] for organ, labels in record["labels"].items()]
+    note = f"Stored as {record['name']} in {record['folder']}."
+    return [Table("", ["Organ", "From its labels"], rows, 2, note)]
+
+
+def training_tables(record: Record) -> list[Table]:
+    rows = [
+        [
+            name,
+            case["part"],
+            case["cause"] or ", ".join(f"{o} = {n}" for o, n in case["names"].items()),
+        ]
+        for name, case in record["cases"].items()
+    ]
+    return [
+        Table("", ["Case", "Part", "Names, or why it is left out"], rows, 3),
+        held_out_table(record),
+    ]
+
+
+def held_out_table(record: Record) -> Table:
+    rows = [
+        [
+            organ,
+            str(s["scans"]),
+            str(s["missed"]),
+            fixed(s["mean_dsc"], 3),
+            fixed(s["lowest_dsc"], 3),
+            fixed(s["mean_hd95_mm"], 1),
+        ]
+        for organ, s in record["scores"].items()
+    ]
+    headings = ["Organ", "Scans", "Missed", "Mean DSC", "Lowest DSC", "Mean HD95 (mm)"]
+    return Table("Held-out patients", headings, rows)

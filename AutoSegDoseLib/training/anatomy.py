@@ -1,11 +1,16 @@
 """What the labels say about landmarks, ROI sizes and volumes."""
 
+from collections import defaultdict
+from typing import Any
+
 import numpy as np
 
 from ..contouring.description import OrganDescription, Region
 from ..contouring.landmarks import KINDS, landmark_name
+from ..contouring.measures import View, measures
 from ..core.errors import InputError
-from .cases import Case
+from ..core.volume import Volume
+from .cases import Case, Cases
 from .recipe import RegionRecipe
 
 END_CAP_MM = 6.0
@@ -35,7 +40,7 @@ def labelled_landmarks(case: Case, organs: list[str]) -> np.ndarray:
     return positions.reshape(-1, 3)
 
 
-def estimated_landmarks(cases: list[Case], organs: list[str]) -> np.ndarray:
+def estimated_landmarks(cases: Cases | list[Case], organs: list[str]) -> np.ndarray:
     """(case, landmark, 3): the mean arrangement of all landmarks, shifted onto each case.
 
     A scan that shows two regions ties them together. That tells the agents which way a landmark
@@ -52,30 +57,42 @@ def estimated_landmarks(cases: list[Case], organs: list[str]) -> np.ndarray:
     return (shifts[:, None] + arrangement[:wanted]).filled(np.nan)
 
 
-def describe_region(recipe: RegionRecipe, cases: list[Case]) -> Region:
-    organs = [_describe_organ(name, text, cases) for name, text in recipe.organs.items()]
-    arrangement = np.nanmean(estimated_landmarks(cases, list(recipe.organs)), axis=0)
+def describe_region(recipe: RegionRecipe, whole: Cases, near: Cases) -> Region:
+    """From the whole scans, and from their finer crops around the region."""
+    organs = [_describe_organ(name, text, near) for name, text in recipe.organs.items()]
+    arrangement = np.nanmean(estimated_landmarks(whole, list(recipe.organs)), axis=0)
     arrangement -= arrangement.mean(axis=0)
     names = [landmark_name(organ, kind) for organ in recipe.organs for kind in KINDS]
     landmarks = dict(zip(names, arrangement.round(1).tolist(), strict=True))
-    return Region(recipe.name, organs, landmarks, recipe.agents, recipe.network)
+    return Region(recipe.name, organs, landmarks, recipe.agents)
 
 
-def _describe_organ(name: str, definition: str, cases: list[Case]) -> OrganDescription:
-    lower, upper, volumes_cc = [], [], []
-    for case in cases:
+def _describe_organ(name: str, definition: str, cases: Cases) -> OrganDescription:
+    found = defaultdict[str, list[Any]](list)
+    for case in map(cases.__getitem__, cases.showing([name])):
         centre = labelled_landmarks(case, [name])[KINDS.index("centre")]
         if np.isfinite(centre).all():
             points = case.points_mm(name) - centre
-            lower.append(points.min(axis=0))
-            upper.append(points.max(axis=0))
-            volumes_cc.append(len(points) * case.grid.voxel_cc)
-    if not volumes_cc:
+            found["corners"].append([points.min(axis=0), points.max(axis=0)])
+            found["volume"].append(len(points) * case.grid.voxel_cc)
+            view = View.of(case.ct, Volume(case.mask(name), case.grid).trimmed(), [])
+            for key, measure in measures(view).items():
+                found[key].append(measure.value)
+    if not found:
         raise InputError(f"No training scan shows the whole {name}. Add one, or drop the organ.")
+    usual = {key: _without_outliers(values) for key, values in found.items()}
+    (lower, _), (_, upper) = usual.pop("corners")
     return OrganDescription(
         name,
         definition,
-        roi_lower_mm=np.floor(np.min(lower, axis=0) - ROI_MARGIN_MM).tolist(),
-        roi_upper_mm=np.ceil(np.max(upper, axis=0) + ROI_MARGIN_MM).tolist(),
-        usual_volume_cc=[round(min(volumes_cc), 1), round(max(volumes_cc), 1)],
+        roi_lower_mm=np.floor(lower - ROI_MARGIN_MM).tolist(),
+        roi_upper_mm=np.ceil(upper + ROI_MARGIN_MM).tolist(),
+        usual_volume_cc=usual.pop("volume").round(1).tolist(),
+        usual={key: ends.round(3).tolist() for key, ends in usual.items()},
     )
+
+
+def _without_outliers(values: list[Any]) -> np.ndarray:
+    """The lowest and the highest, but for one in 50 at each end: archives hold stray contours."""
+    skipped = len(values) // 50
+    return np.sort(values, axis=0)[[skipped, -1 - skipped]]

@@ -8,6 +8,7 @@ from torch.nn import functional
 
 from ..core.volume import AIR_HU
 
+THICKEST_SLICE_MM = 5.5
 TURN_DEGREES = (9, 5, 6)
 """Standard deviations about x, y and z. The pelvis tilts most."""
 
@@ -41,11 +42,33 @@ def vary_intensity(hu: torch.Tensor, random: Generator, most_noise_hu: float) ->
     return torch.where(hu > AIR_HU + 20, hu * gain + offset + noise, hu)
 
 
-def vary_sharpness(hu: torch.Tensor, random: Generator) -> torch.Tensor:
-    """Thicker slices, and a softer or a sharper kernel, for one (z, y, x) image."""
-    in_plane = random.uniform(-0.2, 0.12)
-    for axis, weight in enumerate((random.uniform(-0.15, 0.25), in_plane, in_plane)):
-        lines = hu.movedim(axis, 0).clone()
-        lines[1:-1] += weight * (lines[:-2] - 2 * lines[1:-1] + lines[2:])
-        hu = lines.movedim(0, axis)
-    return hu
+def vary_scanner(hu: torch.Tensor, spacing_mm: float, random: Generator) -> torch.Tensor:
+    """One (z, y, x) image as another scanner would give it: slices, kernel, contrast and noise."""
+    generator = torch.Generator(hu.device).manual_seed(int(random.integers(2**31)))
+    noise = torch.randn(hu.shape, generator=generator, device=hu.device)
+    for axis in (1, 2):
+        noise = _blurred(noise, axis, random.uniform(0, 0.3))
+    hu = hu + 32 * random.random() ** 2 * noise
+    slice_mm = random.uniform(min(spacing_mm, THICKEST_SLICE_MM), THICKEST_SLICE_MM)
+    if random.random() < 0.35 and slice_mm > spacing_mm:
+        count = max(round(len(hu) * spacing_mm / slice_mm), 1)
+        slices = functional.interpolate(
+            _blurred(hu, 0, 0.2)[None, None], (count, *hu.shape[1:]), mode="trilinear"
+        )
+        hu = functional.interpolate(slices, hu.shape, mode="trilinear")[0, 0]
+    in_plane = random.uniform(-0.3, 0.15)
+    for axis, weight in enumerate((random.uniform(-0.3, 0.1), in_plane, in_plane)):
+        hu = _blurred(hu, axis, weight)
+    # A smooth offset stands for beam hardening and for uneven enhancement.
+    knots = hu.new_tensor(
+        random.normal(random.normal(0, 8), random.uniform(0, 12), (1, 1, 5, 5, 5))
+    )
+    offset = functional.interpolate(knots, hu.shape, mode="trilinear")[0, 0]
+    return hu + (hu > AIR_HU + 100) * (hu * random.normal(0, 0.08) + offset)
+
+
+def _blurred(values: torch.Tensor, axis: int, weight: float) -> torch.Tensor:
+    """A negative weight sharpens."""
+    lines = values.movedim(axis, 0).clone()
+    lines[1:-1] += weight * (lines[:-2] - 2 * lines[1:-1] + lines[2:])
+    return lines.movedim(0, axis)

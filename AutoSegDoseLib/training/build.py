@@ -1,99 +1,176 @@
-"""From a recipe and labelled scans to a model folder."""
+"""From a recipe and prepared scans to a model."""
 
-from collections.abc import Callable
-from dataclasses import asdict
+from dataclasses import asdict, dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
+from torch import nn
 
-from ..contouring.description import Description
-from ..contouring.di2in import DI2IN
-from ..contouring.model import RegionNetworks, save_model
+from ..contouring.description import Description, NetworkDesign, Region
+from ..contouring.device import on_device
+from ..contouring.landmarks import KINDS
+from ..contouring.model import Model, new_network
 from ..contouring.q_network import QNetwork
-from ..core.progress import Progress, silent
-from ..core.volume import Volume
+from ..core.errors import InputError
+from ..core.progress import Progress, part_of, silent
 from .anatomy import describe_region
-from .cases import Case, isotropic_case
-from .recipe import Recipe, RegionRecipe
+from .cases import Cases
+from .loop import Curve, Run
+from .recipe import Recipe, RegionRecipe, Schedule
+from .scans import Cache, Scan, fingerprint
 from .train_agents import train_agents
 from .train_network import train_network
-from .variants import VariantPool
-
-ReadScan = Callable[[str], tuple[Volume, Volume]]
-"""Takes a scan's name, and gives its CT and its label map."""
-
-CASE_SPACING_SHARE = 0.8
-"""Cases are a little finer than the network's voxels, because warping blurs them once more."""
+from .variants import Variants
 
 
-def prepare_cases(recipe: Recipe, region: RegionRecipe, read_scan: ReadScan) -> list[Case]:
-    spacing_mm = CASE_SPACING_SHARE * region.network.spacing_mm
-    return [
-        isotropic_case(name, *read_scan(name), recipe.organs, spacing_mm) for name in recipe.scans
-    ]
+@dataclass(frozen=True)
+class Setting:
+    """All that a training depends on, but for its recipe."""
+
+    training: list[Scan]
+    validation: list[Scan]
+    work: Path
+    device: torch.device
+    start: Model | None = None
+    """Its weights are the first ones, wherever their shapes fit."""
+    keep_agents: bool = False
+    """Take the agents of `start` as they are."""
+    curves: dict[str, Curve] = field(default_factory=dict)
 
 
 class RegionTrainer:
     """Trains the parts of one region, in any order: each has its own seed and checkpoint."""
 
-    def __init__(
-        self,
-        recipe: Recipe,
-        region: RegionRecipe,
-        read_scan: ReadScan,
-        checkpoints: Path,
-        device: torch.device,
-    ) -> None:
-        self._recipe, self._region = recipe, region
-        self._checkpoints, self._device = checkpoints, device
-        self._cases = prepare_cases(recipe, region, read_scan)
-        self.description = describe_region(region, self._cases)
+    def __init__(self, recipe: Recipe, region: RegionRecipe, setting: Setting) -> None:
+        self._recipe, self._region, self._setting = recipe, region, setting
+        cache = Cache(setting.work / "cache", recipe)
+        self._whole, self._near = (cache.cases(setting.training, region, n) for n in (False, True))
+        self._validation = cache.cases(setting.validation, region, True)
+
+    @cached_property
+    def description(self) -> Region:
+        own = describe_region(self._region, self._whole, self._near)
+        if not self._setting.keep_agents:
+            return own
+        known = self._known_agents()
+        if not known or own.landmarks_mm.keys() - known[0].landmarks_mm.keys():
+            raise InputError(f"The model of --from has no agents for this {own.name} to keep.")
+        return replace(own, landmarks_mm=known[0].landmarks_mm)
 
     def agents(self, progress: Progress = silent) -> list[QNetwork]:
-        count = len(self.description.landmarks_mm)
+        scales = self._region.agents.scales
         return [
-            train_agents(self._region, scale, count, *self._set_up(f"agents-{index}", progress))
-            for index, scale in enumerate(self._region.agents.scales)
+            self.agent(n, part_of(progress, n / len(scales), (n + 1) / len(scales)))
+            for n in range(len(scales))
         ]
 
-    def network(self, progress: Progress = silent) -> DI2IN:
-        return train_network(self._region, *self._set_up("network", progress))
-
-    def _set_up(
-        self, part: str, progress: Progress
-    ) -> tuple[VariantPool, np.random.Generator, torch.device, Path, Progress]:
-        name = f"{self._region.name}-{part}"
-        random = np.random.default_rng([self._recipe.seed, *name.encode()])
-        torch.manual_seed(random.integers(2**31))
-        organs, share = list(self._region.organs), self._recipe.phantom_share
-        pool = VariantPool(self._cases, self._region.name, organs, share, random)
-        checkpoint = self._checkpoints / f"{name}.pt"
-        return (
-            pool,
-            random,
-            self._device,
-            checkpoint,
-            lambda done, loss: progress(done, f"{name} {loss}"),
+    def agent(self, index: int, progress: Progress = silent) -> QNetwork:
+        region, name = self._region, f"{self._region.name}-agents-{index}"
+        variants = self._variants(name, self._whole, list(region.organs))
+        network = QNetwork(region.agents, len(KINDS) * len(region.organs))
+        if found := self._known_agents():
+            known, agents = found
+            same = list(known.landmarks_mm) == list(self.description.landmarks_mm)
+            if self._setting.keep_agents:
+                return agents[index]
+            take_weights(network, agents[index], same)
+        run = self._run(
+            name,
+            network,
+            region.agent_schedules[index],
+            variants,
+            region.agents,
+            region.network.symmetric,
         )
+        if not run.finished:
+            train_agents(
+                run,
+                region,
+                region.agents.scales[index],
+                variants,
+                self._setting.device,
+                _named(name, progress),
+            )
+        return network
+
+    def network(
+        self, design: NetworkDesign, progress: Progress = silent
+    ) -> tuple[nn.Module, Curve]:
+        region, name = self._region, "-".join([self._region.name, *design.organs])
+        variants = self._variants(name, self._near, design.organs)
+        network = new_network(design)
+        if start := self._setting.start:
+            for known, weights in zip(start.description.networks, start.networks, strict=True):
+                if known.kind == design.kind and {*known.organs} & {*design.organs}:
+                    take_weights(network, weights, known.organs == design.organs)
+        held_out = [path.name for path in self._validation.paths]
+        key = design, region.patch_shapes, region.augmentation, region.loss, held_out
+        run = self._run(name, network, region.network_schedule, variants, *key)
+        if not run.finished:
+            cases = variants, self._whole, self._validation
+            train_network(run, region, design, *cases, self._setting.device, _named(name, progress))
+        return network, run.curve
+
+    def _known_agents(self) -> tuple[Region, list[QNetwork]] | None:
+        start = self._setting.start
+        teams = zip(start.description.regions, start.agents, strict=True) if start else []
+        fitting = (self._region.name, self._region.agents)
+        return next((team for team in teams if (team[0].name, team[0].agents) == fitting), None)
+
+    def _variants(self, name: str, cases: Cases, taught: list[str]) -> Variants:
+        """Also seeds the first weights."""
+        region, seed = self._region, (self._recipe.seed, *name.encode())
+        torch.manual_seed(np.random.default_rng(seed).integers(2**31))
+        kinds = region.augmentation.repaint, self._recipe.phantom_share
+        return Variants(cases, region.name, list(region.organs), taught, *kinds, seed)
+
+    def _run(
+        self, name: str, network: nn.Module, schedule: Schedule, variants: Variants, *key: object
+    ) -> Run:
+        """A checkpoint is named after all that it depends on, so no other run takes it up."""
+        setting, files = self._setting, [path.name for path in variants.cases.paths]
+        start = setting.start and setting.start.sha256
+        stamp = fingerprint(name, schedule, replace(variants, cases=Cases([])), files, start, key)
+        checkpoint = setting.work / "checkpoints" / f"{stamp}.pt"
+        run = Run(on_device(network, setting.device), schedule, checkpoint)
+        setting.curves[name] = run.curve
+        return run
 
 
 def build_model(
-    recipe: Recipe,
-    read_scan: ReadScan,
-    folder: Path,
-    checkpoints: Path,
-    device: torch.device,
-    progress: Progress = silent,
-) -> None:
-    """Train whatever has no finished checkpoint, and write the model folder."""
-    regions, networks = [], []
-    for region in recipe.regions:
-        trainer = RegionTrainer(recipe, region, read_scan, checkpoints, device)
-        regions.append(trainer.description)
-        networks.append(RegionNetworks(trainer.agents(progress), trainer.network(progress)))
-    training = asdict(recipe)
-    credits = training.pop("scans")
-    save_model(
-        folder, Description(recipe.name, regions, {"scans": credits, "recipe": training}), networks
-    )
+    recipe: Recipe, setting: Setting, training: dict[str, Any], progress: Progress = silent
+) -> Model:
+    """Train whatever has no finished checkpoint. `training` says where the data come from."""
+    trainers = [RegionTrainer(recipe, region, setting) for region in recipe.regions]
+    regions = [trainer.description for trainer in trainers]
+    agents, networks = [], []
+    for index, (region, trainer) in enumerate(zip(recipe.regions, trainers, strict=True)):
+        stretch = part_of(progress, index / len(trainers), (index + 1) / len(trainers))
+        shares = np.linspace(0, 1, len(region.designs) + 2)
+        agents.append(trainer.agents(part_of(stretch, *shares[:2])))
+        for number, design in enumerate(region.designs, start=1):
+            networks.append(
+                trainer.network(design, part_of(stretch, *shares[number : number + 2]))[0]
+            )
+    written = asdict(recipe)
+    del written["scans"]
+    designs = [design for region in recipe.regions for design in region.designs]
+    description = Description(recipe.name, regions, [*designs], training | {"recipe": written})
+    return Model(description, agents, networks, device=setting.device)
+
+
+def take_weights(network: nn.Module, source: nn.Module, same_outputs: bool) -> None:
+    """The last layer's weights mean nothing for other organs."""
+    own, theirs = network.state_dict(), source.state_dict()
+    last = list(own)[-1].rpartition(".")[0]
+    wanted = [name for name in own if same_outputs or not name.startswith(f"{last}.")]
+    if any(name not in theirs or theirs[name].shape != own[name].shape for name in wanted):
+        raise InputError("The model of --from has other layers than the recipe. Use its recipe.")
+    network.load_state_dict({name: theirs[name] for name in wanted}, strict=False)
+
+
+def _named(name: str, progress: Progress) -> Progress:
+    return lambda share, step: progress(share, f"{name}: {step}")

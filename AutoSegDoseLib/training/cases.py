@@ -1,23 +1,26 @@
 """Labelled scans to learn from."""
 
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 from functools import cached_property
+from pathlib import Path
 
 import numpy as np
 import torch
 
+from ..contouring.device import CPU
 from ..contouring.resample import interpolate, resample_ct
 from ..core.grid import Box, Grid, Window
 from ..core.volume import Volume
-
-CPU = torch.device("cpu")
+from ..io.files import replacing
 
 
 @dataclass(frozen=True, eq=False)
 class Case:
     """A CT on a grid along the patient's axes, with a label for each voxel.
 
-    Label 1 is `organs[0]`, and so on. Every one of these organs that the scan shows is labelled.
+    Label 1 is `organs[0]`, and so on. An organ without a label is not in the scan, unless it
+    is `undrawn`.
     """
 
     name: str
@@ -25,6 +28,7 @@ class Case:
     labels: np.ndarray
     grid: Grid
     organs: tuple[str, ...]
+    undrawn: frozenset[str] = frozenset()
 
     @property
     def ct(self) -> Volume:
@@ -52,22 +56,73 @@ class Case:
 
     def crop(self, window: Window) -> "Case":
         """A view: painting on it paints on this case."""
-        grid = self.grid.crop(window)
-        return Case(self.name, self.hu[window], self.labels[window], grid, self.organs)
+        return replace(
+            self, hu=self.hu[window], labels=self.labels[window], grid=self.grid.crop(window)
+        )
 
     def copy(self) -> "Case":
-        return Case(self.name, self.hu.copy(), self.labels.copy(), self.grid, self.organs)
+        return replace(self, hu=self.hu.copy(), labels=self.labels.copy())
+
+    def save(self, path: Path) -> None:
+        with replacing(path) as temporary:
+            np.savez(
+                temporary,
+                hu=self.hu.round().astype(np.int16),
+                labels=self.labels,
+                affine=self.grid.affine,
+                organs=self.organs,
+                undrawn=sorted(self.undrawn),
+                shown=sorted(self.shown_organs),
+            )
+
+
+@dataclass(frozen=True)
+class Cases:
+    """Saved cases. Each is read when it is asked for, so an archive need not fit in memory."""
+
+    paths: list[Path]
+
+    def __len__(self) -> int:
+        return len(self.paths)
+
+    def __iter__(self) -> Iterator[Case]:
+        return map(self.__getitem__, range(len(self)))
+
+    def __getitem__(self, index: int | np.integer) -> Case:
+        with np.load(self.paths[index]) as stored:
+            hu, organs = stored["hu"].astype(np.float32), tuple(stored["organs"].tolist())
+            grid, undrawn = Grid(hu.shape, stored["affine"]), frozenset(stored["undrawn"].tolist())
+            return Case(self.paths[index].name, hu, stored["labels"], grid, organs, undrawn)
+
+    def showing(self, organs: list[str]) -> list[int]:
+        return [index for index, (shown, _) in enumerate(self._names) if shown & {*organs}]
+
+    def teaching(self, organs: list[str]) -> list[int]:
+        """Those in which one of the organs is drawn, or known not to be there."""
+        return [index for index, (_, undrawn) in enumerate(self._names) if {*organs} - undrawn]
+
+    @cached_property
+    def _names(self) -> list[tuple[set[str], set[str]]]:
+        def read(path: Path) -> tuple[set[str], set[str]]:
+            with np.load(path) as stored:
+                return set(stored["shown"].tolist()), set(stored["undrawn"].tolist())
+
+        return list(map(read, self.paths))
 
 
 def isotropic_case(
-    name: str, ct: Volume, labels: Volume, organs: tuple[str, ...], spacing_mm: float
+    ct: Volume, masks: dict[str, Volume], organs: tuple[str, ...], box: Box, spacing_mm: float
 ) -> Case:
+    """The part of a scan in `box`. Where masks overlap, the smaller organ wins."""
     # Staying inside the scan keeps the labels of a cut organ on the last slice.
-    grid = Grid.covering(ct.grid.bounds.grown(-spacing_mm / 2), spacing_mm)
-    resampled = np.zeros(grid.shape, np.uint8)
-    for label in np.unique(labels.voxels[labels.voxels > 0]):
-        mask = labels.voxels == label
-        window = grid.window(Volume(mask, labels.grid).trimmed().grid.corners_mm)
-        share = interpolate(torch.from_numpy(mask).float(), labels.grid, grid.crop(window), 0)
-        resampled[window][share.numpy() > 0.5] = label
-    return Case(name, resample_ct(ct, grid, CPU).numpy(), resampled, grid, organs)
+    grid = Grid.covering(box.clipped_to(ct.grid.bounds.grown(-spacing_mm / 2)), spacing_mm)
+    labels = np.zeros(grid.shape, np.uint8)
+    for organ, mask in sorted(masks.items(), key=lambda each: -np.count_nonzero(each[1].voxels)):
+        rimmed = mask.with_rim().within(ct.grid)
+        window = grid.window(rimmed.grid.corners_mm)
+        if labels[window].size:
+            share = interpolate(
+                torch.from_numpy(rimmed.voxels).float(), rimmed.grid, grid.crop(window), 0
+            )
+            labels[window][share.numpy() > 0.5] = 1 + organs.index(organ)
+    return Case("", resample_ct(ct, grid, CPU).numpy(), labels, grid, organs)

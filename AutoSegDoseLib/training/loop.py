@@ -1,17 +1,19 @@
-"""The optimisation loop that agents and networks share, with its checkpoints."""
+"""The optimisation loop that agents and networks share: checkpoints, curves, early stopping."""
 
+import copy
 import math
 import time
 from collections.abc import Callable
-from dataclasses import asdict
+from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 import torch
 from torch import nn
 
-from ..core.errors import InputError
 from ..core.progress import Progress
 from ..io.files import replacing
+from . import team
 from .recipe import Schedule
 
 WARM_UP_SHARE = 0.02
@@ -20,45 +22,103 @@ FROZEN_NORM_SHARE = 0.2
 CHECKPOINT_SECONDS = 60
 
 
-def optimise(
-    network: nn.Module,
-    loss_at: Callable[[int], torch.Tensor],
-    schedule: Schedule,
-    checkpoint: Path | None,
-    progress: Progress,
-) -> None:
-    """Run Adam through the schedule, going on from `checkpoint` if it exists."""
-    optimiser = torch.optim.AdamW(network.parameters(), weight_decay=0.02)
-    first = _resume(network, optimiser, schedule, checkpoint) if checkpoint else 0
-    saved_at, mean_loss = time.monotonic(), None
-    for step in range(first, schedule.steps):
+@dataclass
+class Curve:
+    """The losses at each check."""
+
+    steps: list[int] = field(default_factory=list)
+    training: list[float] = field(default_factory=list)
+    validation: list[float] = field(default_factory=list)
+
+    @property
+    def checks_since_best(self) -> int:
+        return self.validation[::-1].index(min(self.validation)) if self.validation else 0
+
+
+class Run:
+    """A network's training, as far as it has come. It goes on from its checkpoint."""
+
+    def __init__(self, network: nn.Module, schedule: Schedule, checkpoint: Path) -> None:
+        self.network, self.schedule, self._checkpoint = network, schedule, checkpoint
+        self._optimiser = torch.optim.AdamW(
+            network.parameters(), weight_decay=schedule.weight_decay, eps=schedule.epsilon
+        )
+        self.step, self.curve, self._best = 0, Curve(), dict[str, Any]()
+        if checkpoint.exists():
+            state = torch.load(checkpoint, map_location="cpu", weights_only=True)
+            network.load_state_dict(state["network"])
+            self.step, self.curve, self._best = (
+                state["step"],
+                Curve(**state["curve"]),
+                state["best"],
+            )
+            if not self.finished:
+                self._optimiser.load_state_dict(state["optimiser"])
+        network.eval()
+        team.wait()  # nobody writes a checkpoint before all have read it
+
+    @property
+    def finished(self) -> bool:
+        stalled = self.curve.checks_since_best >= self.schedule.patience
+        return stalled or self.step >= self.schedule.steps
+
+    def optimise(
+        self,
+        loss_at: Callable[[int], torch.Tensor],
+        validate: Callable[[], torch.Tensor] | None,
+        progress: Progress,
+    ) -> None:
+        """Ends with the weights that had the lowest validation loss."""
+        saved_at, losses, steps = time.monotonic(), [], self.schedule.steps
+        if validate and not self.step:  # weights that come from another model may stay the best
+            self._check(None, validate)
+        while not self.finished:
+            losses.append(self._take_step(loss_at))
+            if self.step % max(steps // self.schedule.checks, 1) == 0 or self.step == steps:
+                self._check(torch.stack(losses).mean(), validate)
+                losses.clear()
+            if self.finished and self._best:
+                self.network.load_state_dict(self._best)
+            if team.rank() == 0 and (
+                self.finished or time.monotonic() - saved_at > CHECKPOINT_SECONDS
+            ):
+                self._save()
+                saved_at = time.monotonic()
+            noted = f", loss {self.curve.training[-1]:.4f}" if self.curve.steps else ""
+            progress(self.step / steps, f"step {self.step} of {steps}{noted}")
+        self.network.eval()
+
+    def _take_step(self, loss_at: Callable[[int], torch.Tensor]) -> torch.Tensor:
+        schedule, step = self.schedule, self.step
         share = (step + 1) / schedule.steps
         rate = min(share / WARM_UP_SHARE, 1) * (1 + math.cos(math.pi * step / schedule.steps)) / 2
-        optimiser.param_groups[0]["lr"] = schedule.learning_rate * rate
-        network.train(share <= 1 - FROZEN_NORM_SHARE)
+        self._optimiser.param_groups[0]["lr"] = schedule.learning_rate * rate**schedule.anneal
+        self.network.train(share <= 1 - FROZEN_NORM_SHARE)
         loss = loss_at(step)
-        optimiser.zero_grad()
+        self._optimiser.zero_grad()
         loss.backward()
-        nn.utils.clip_grad_norm_(network.parameters(), 2.0)
-        optimiser.step()
-        if checkpoint and (share == 1 or time.monotonic() - saved_at > CHECKPOINT_SECONDS):
-            state = {"network": network.state_dict(), "optimiser": optimiser.state_dict()}
-            with replacing(checkpoint) as temporary:
-                torch.save({**state, "step": step + 1, "schedule": asdict(schedule)}, temporary)
-            saved_at = time.monotonic()
-        mean_loss = loss.item() if mean_loss is None else 0.98 * mean_loss + 0.02 * loss.item()
-        progress(share, f"loss {mean_loss:.4f}")
-    network.eval()
+        team.average(each.grad for each in self.network.parameters())
+        nn.utils.clip_grad_norm_(self.network.parameters(), 2.0)
+        self._optimiser.step()
+        self.step += 1
+        return loss.detach()
 
+    @torch.no_grad()
+    def _check(
+        self, loss: torch.Tensor | None, validate: Callable[[], torch.Tensor] | None
+    ) -> None:
+        team.average([loss, *self.network.buffers()])
+        if validate:
+            self.network.eval()
+            team.average([held_out := validate()])
+            self.curve.validation.append(held_out.item())
+            if not self.curve.checks_since_best:
+                self._best = copy.deepcopy(self.network.state_dict())
+        self.curve.steps.append(self.step)
+        self.curve.training.append(self.curve.validation[-1] if loss is None else loss.item())
 
-def _resume(
-    network: nn.Module, optimiser: torch.optim.Optimizer, schedule: Schedule, path: Path
-) -> int:
-    if not path.exists():
-        return 0
-    state = torch.load(path, map_location="cpu", weights_only=True)
-    if state["schedule"] != asdict(schedule):
-        raise InputError(f"{path} was trained on another schedule. Delete it to start afresh.")
-    network.load_state_dict(state["network"])
-    optimiser.load_state_dict(state["optimiser"])
-    return int(state["step"])
+    def _save(self) -> None:
+        state = {"network": self.network.state_dict(), "step": self.step, "curve": vars(self.curve)}
+        going_on = {"optimiser": self._optimiser.state_dict(), "best": self._best}
+        with replacing(self._checkpoint) as temporary:
+            torch.save(state | ({"best": {}} if self.finished else going_on), temporary)

@@ -1,11 +1,16 @@
 """A training recipe, read from TOML."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 from ..contouring.description import AgentDesign, NetworkDesign
+from ..core.errors import InputError
 from ..core.settings_file import read_toml
+
+RECIPES = Path(__file__).with_name("recipes")
+DEFAULT_RECIPE = "di2in"
+LOSSES = ("cross_entropy", "dice", "both")
 
 
 @dataclass(frozen=True)
@@ -13,6 +18,41 @@ class Schedule:
     steps: int
     batch: int
     learning_rate: float
+    anneal: bool = True
+    """A short warm-up and a cosine down to zero, not a constant rate."""
+    weight_decay: float = 0.02
+    epsilon: float = 1e-8
+    checks: int = 40
+    """How often the losses are noted."""
+    patience: int = 15
+    """Training stops after this many checks without a lower validation loss."""
+
+    def __post_init__(self) -> None:
+        counts = self.steps, self.batch, self.checks, self.patience
+        if not all(isinstance(n, int) and n > 0 for n in counts) or not self.learning_rate > 0:
+            raise ValueError("a schedule's counts must be whole numbers, and all values above 0")
+
+
+@dataclass(frozen=True)
+class Augmentation:
+    probability: float = 1.0
+    rotation_degrees: list[float] = field(default_factory=lambda: [16, 9, 10])
+    """At most, about the left-right, front-back and head-foot axis."""
+    shift_mm: float = 25.0
+    zoom: list[float] = field(default_factory=lambda: [0.83, 1.2])
+    warp_points: list[int] = field(default_factory=lambda: [6, 13])
+    warp_sigma_mm: list[float] = field(default_factory=lambda: [8.0, 2.5])
+    """Each B-spline's control points along an edge, and the deviation of their shifts."""
+    scanner: bool = True
+    """Calibration, noise, sharpness and slice thickness."""
+    repaint: bool = True
+    wrong_roi_share: float = 0.08
+    cut_scan_share: float = 0.15
+
+    def __post_init__(self) -> None:
+        fitting = len(self.warp_points) == len(self.warp_sigma_mm) and len(self.zoom) == 2
+        if not fitting or len(self.rotation_degrees) != 3 or min(self.warp_points, default=4) < 4:
+            raise ValueError("give 3 rotations, 2 zooms, and 4 or more points for each warp")
 
 
 @dataclass(frozen=True)
@@ -26,35 +66,99 @@ class RegionRecipe:
     network: NetworkDesign
     network_schedule: Schedule
     patch_shapes: list[list[int]]
+    augmentation: Augmentation
+    loss: str = "both"
+
+    def __post_init__(self) -> None:
+        if self.loss not in LOSSES or len(self.agent_schedules) != len(self.agents.scales):
+            raise ValueError(f"give a loss of {LOSSES}, and one agent schedule for each scale")
 
     @classmethod
     def from_dict(cls, entry: dict[str, Any]) -> "RegionRecipe":
-        return cls(
-            entry["name"],
-            entry["organs"],
-            AgentDesign.from_dict(entry["agents"]),
-            [Schedule(**schedule) for schedule in entry["agent_schedules"]],
-            NetworkDesign(**entry["network"]),
-            Schedule(**entry["network_schedule"]),
-            entry["patch_shapes"],
-        )
+        network = NetworkDesign(list(entry["organs"]), **entry["network"])
+        read: dict[str, Any] = {
+            "agents": AgentDesign.from_dict(entry["agents"]),
+            "agent_schedules": [Schedule(**schedule) for schedule in entry["agent_schedules"]],
+            "network": network,
+            "network_schedule": Schedule(**entry["network_schedule"]),
+            "patch_shapes": [[n] * 3] if (n := network.tile_voxels) else entry["patch_shapes"],
+            "augmentation": Augmentation(**entry.get("augmentation", {})),
+        }
+        return cls(**entry | read)
+
+    @property
+    def designs(self) -> list[NetworkDesign]:
+        """One DI2IN for all organs, or one U-Net for each."""
+        groups = [[o] for o in self.organs] if self.network.kind == "unet" else [list(self.organs)]
+        return [replace(self.network, organs=group) for group in groups]
 
 
 @dataclass(frozen=True)
 class Recipe:
     name: str
-    seed: int
-    phantom_share: float
     regions: list[RegionRecipe]
-    scans: dict[str, str]
-    """Each training scan's name, and its credit."""
+    seed: int = 1
+    phantom_share: float = 0.0
+    scans: dict[str, str] = field(default_factory=dict)
+    """Of public training data: each scan's name, and its credit."""
 
     @property
     def organs(self) -> tuple[str, ...]:
         """In the order of their values in the label maps, from 1."""
         return tuple(organ for region in self.regions for organ in region.organs)
 
+    def with_steps(self, steps: int) -> "Recipe":
+        regions = [
+            replace(
+                region,
+                agent_schedules=[replace(each, steps=steps) for each in region.agent_schedules],
+                network_schedule=replace(region.network_schedule, steps=steps),
+            )
+            for region in self.regions
+        ]
+        return replace(self, regions=regions)
 
-def read_recipe(path: Path) -> Recipe:
+    def of_organs(self, organs: list[str]) -> "Recipe":
+        """An organ that the recipe lacks gets a region of its own, set up like the first."""
+        regions = [
+            replace(region, organs={o: text for o, text in region.organs.items() if o in organs})
+            for region in self.regions
+        ]
+        regions += [
+            replace(self.regions[0], name=organ, organs={organ: ""})
+            for organ in organs
+            if organ not in self.organs
+        ]
+        return replace(self, regions=[region for region in regions if region.organs])
+
+
+def read_recipe(name_or_path: str | Path) -> Recipe:
+    path = _find(name_or_path)
+    try:
+        entry = _with_base(path)
+        entry["regions"] = [RegionRecipe.from_dict(region) for region in entry["regions"]]
+        return Recipe(**entry)
+    except (KeyError, TypeError, ValueError, RecursionError) as error:
+        cause = f"it lacks {error}" if isinstance(error, KeyError) else error
+        raise InputError(f"{path} is not a recipe: {cause}. Correct it.") from error
+
+
+def _find(name_or_path: str | Path, folder: Path = Path()) -> Path:
+    built_in = {path.stem: path for path in sorted(RECIPES.glob("*.toml"))}
+    path = folder / name_or_path
+    if not path.is_file() and str(name_or_path) not in built_in:
+        raise InputError(
+            f"{path} is no recipe. Give a TOML file, or one of: {', '.join(built_in)}."
+        )
+    return path if path.is_file() else built_in[str(name_or_path)]
+
+
+def _with_base(path: Path) -> dict[str, Any]:
+    """A recipe's entries replace those of its `base`. Its regions do so by name, key by key."""
     entry = read_toml(path)
-    return Recipe(**{**entry, "regions": [RegionRecipe.from_dict(r) for r in entry["regions"]]})
+    if "base" not in entry:
+        return entry
+    base = _with_base(_find(entry.pop("base"), path.parent))
+    known = {region["name"]: region for region in base["regions"]}
+    regions = [known.get(each["name"], {}) | each for each in entry.get("regions", known.values())]
+    return base | entry | {"regions": regions}

@@ -36,7 +36,13 @@ def repaint_pelvis(whole: Case, random: Generator) -> None:
     else:
         _refill_bladder(case, random)
     if "Prostate" in case.shown_organs:
+        if random.random() < 0.65:
+            _raise_prostate(case, room, grain, random)
         _retouch_prostate(case, grain, random)
+        if random.random() < 0.5:
+            _add_vesicles(case, room, grain, random)
+    elif "Prostate" not in case.undrawn and random.random() < 0.6:
+        _add_womb(case, room, grain, random)
     if random.random() < 0.7:
         _add_bowel(case, room, grain, random)
 
@@ -69,14 +75,18 @@ def _redraw_bladder(case: Case, room: np.ndarray, grain: np.ndarray, random: Gen
     points = case.points_mm("Bladder")
     neck = points[points[:, 2] < points[:, 2].min() + 10].mean(axis=0)
     old = _erase(case, "Bladder", grain, random)
-    size = random.uniform(19, 50)
-    radii = size * random.uniform((0.95, 0.95, 0.6), (1.35, 1.3, 1.1))
+    size = 17 * 3 ** random.random()
+    # An emptying bladder loses its height first, and lies on the pubis.
+    radii = size * random.uniform((0.95, 1.0, 0.5), (1.4, 1.5, 1.1))
     centre = neck + (
         random.normal(0, 4),
-        -radii[1] * random.uniform(0, 0.5),
-        radii[2] * random.uniform(0.5, 0.8),
+        -radii[1] * random.uniform(0, 0.6),
+        radii[2] * random.uniform(0.4, 0.8) + random.uniform(0, 6),
     )
     reach = ellipsoid(case.grid, centre, radii, random.uniform(-0.7, 0.3))
+    for _ in range(random.integers(3)):
+        loop = centre + radii * random.uniform((-0.8, -0.8, 1), (0.8, 0.8, 1)) + (0, 0, 10)
+        reach += np.clip(1.2 - ellipsoid(case.grid, loop, random.uniform(14, 28, 3)), 0, 1)
     reach += random.uniform(0.03, 0.14) * smooth_noise(random, case.grid, 35)
     # The base stays on the prostate or the pelvic floor, as the old one did.
     base = old & (ellipsoid(case.grid, neck, (18, 16, 12)) < 1)
@@ -84,7 +94,7 @@ def _redraw_bladder(case: Case, room: np.ndarray, grain: np.ndarray, random: Gen
     bladder = _rounded(((reach < 1) | base) & free) & (case.labels == 0)
     if not bladder.any():
         bladder = old
-    wall_mm = np.clip(110 / size * random.uniform(0.7, 1.5), 2, 8)
+    wall_mm = np.clip(110 / size * random.uniform(0.6, 1.4), 2, 7)
     paint(case.hu, bladder, random.uniform(20, 48) + grain)
     paint(case.hu, depth_mm(bladder, case.grid) > wall_mm, _urine(case, centre, random) + grain)
     case.labels[bladder] = case.label_of("Bladder")
@@ -92,7 +102,7 @@ def _redraw_bladder(case: Case, room: np.ndarray, grain: np.ndarray, random: Gen
 
 def _urine(case: Case, centre_mm: np.ndarray, random: Generator) -> np.ndarray:
     plain = np.full((1, 1, 1), random.uniform(-5, 25))
-    if random.random() > 0.2:
+    if random.random() > 0.25:
         return plain
     # Contrast is heavy, and settles at the back.
     settled = axes_mm(case.grid)[1] - centre_mm[1] - random.uniform(-60, 15)
@@ -113,7 +123,7 @@ def _redraw_rectum(case: Case, room: np.ndarray, grain: np.ndarray, random: Gene
     z = axes_mm(case.grid)[2]
     # The anal canal keeps its size and look: it is muscle among muscles.
     above_canal = np.clip((z - points[:, 2].min() - 25) / 20, 0, 1)
-    swelling = random.uniform(-6, 6) + 2.5 * smooth_noise(random, case.grid, 30)
+    swelling = random.uniform(-5, 7) + 2.5 * smooth_noise(random, case.grid, 30)
     inside = depth_mm(old, case.grid)
     # A thin stretch may not shrink away.
     swelling = np.maximum(swelling, 7 - inside.max(axis=(1, 2), keepdims=True)) * above_canal
@@ -124,7 +134,7 @@ def _redraw_rectum(case: Case, room: np.ndarray, grain: np.ndarray, random: Gene
     redrawn = np.broadcast_to(above_canal > 0, old.shape)
     rim = ndimage.binary_dilation(old) & (old | (case.labels == 0)) & redrawn
     paint(case.hu, rim & ~rectum, FAT_HU + 15 + grain)
-    paint(case.hu, rectum & redrawn, random.uniform(15, 50) + grain)
+    paint(case.hu, rectum & redrawn, random.uniform(15, 75) + grain)
     lumen = depth_mm(rectum, case.grid) * above_canal > random.uniform(2.2, 6)
     paint(case.hu, lumen, _bowel_contents(case.grid, random) + grain)
     case.labels[old] = 0
@@ -145,6 +155,18 @@ def _bowel_contents(grid: Grid, random: Generator) -> np.ndarray:
     return contents
 
 
+def _raise_prostate(case: Case, room: np.ndarray, grain: np.ndarray, random: Generator) -> None:
+    """An enlarged gland bulges up into the bladder's base."""
+    box, prostate = case.box(["Prostate"]), case.mask("Prostate")
+    radii = np.maximum(box.size_mm / 2, 12) * random.uniform((0.7, 0.75, 0.6), (1, 1.05, 0.9))
+    top = np.array([*box.centre_mm[:2], box.upper_mm[2]]) + random.uniform((-3, -8, -1), (3, 0, 10))
+    reach = ellipsoid(case.grid, top - (0, 0, radii[2]), radii)
+    dome = (reach < 1) & room & ~case.mask("Rectum")
+    if (case.mask("Bladder") & dome).sum() < 0.3 * case.mask("Bladder").sum():
+        paint(case.hu, dome & ~prostate, np.median(case.hu[prostate]) + grain)
+        case.labels[dome] = case.label_of("Prostate")
+
+
 def _retouch_prostate(case: Case, grain: np.ndarray, random: Generator) -> None:
     prostate, points = case.mask("Prostate"), case.points_mm("Prostate")
     if random.random() < 0.6:
@@ -154,14 +176,54 @@ def _retouch_prostate(case: Case, grain: np.ndarray, random: Generator) -> None:
         for point in random.choice(points, random.integers(1, 5)):
             marker = ellipsoid(case.grid, (point + points.mean(axis=0)) / 2, random.uniform(1.6, 3))
             paint(case.hu, marker < 1, random.uniform(300, 3000))
-    case.hu[prostate] += random.uniform(-8, 10)
+            if random.random() < 0.6:
+                _add_streaks(case, (point + points.mean(axis=0)) / 2, random)
+    enhancement_hu = random.uniform(-8, 10) + (random.random() < 0.35) * random.uniform(5, 35)
+    case.hu[...] += enhancement_hu * ndimage.gaussian_filter(prostate.astype(np.float32), 1.5)
+
+
+def _add_streaks(case: Case, marker_mm: np.ndarray, random: Generator) -> None:
+    x, y, z = (axis - at for axis, at in zip(axes_mm(case.grid), marker_mm, strict=True))
+    angles = np.linspace(0, np.pi, 16)
+    rays = np.interp(
+        np.arctan2(y, x), angles, random.normal(0, random.uniform(30, 150), 16), period=np.pi
+    )
+    near = abs(z[:, 0, 0]) < random.uniform(1.5, 3.5)
+    case.hu[near] += rays * 6 / np.maximum(np.hypot(x, y), 4)
+
+
+def _add_vesicles(case: Case, room: np.ndarray, grain: np.ndarray, random: Generator) -> None:
+    """Unlabelled, from the back of the prostate's base upward and outward."""
+    box = case.box(["Prostate"])
+    root = np.array(
+        [box.centre_mm[0], box.upper_mm[1] - 8, box.upper_mm[2] + random.uniform(-3, 4)]
+    )
+    course, radius_mm = random.uniform((15, 0, 8), (35, 18, 28)), random.uniform(5, 10)
+    path = np.vstack([np.linspace(root, root + course * (side, 1, 1), 10) for side in (-1, 1)])
+    lumpy = tube(case.grid, path, radius_mm + 3) + 1.2 * smooth_noise(random, case.grid, 8)
+    paint(case.hu, (lumpy < radius_mm) & room & (case.labels == 0), random.uniform(20, 45) + grain)
+
+
+def _add_womb(case: Case, room: np.ndarray, grain: np.ndarray, random: Generator) -> None:
+    """Unlabelled: a vagina between bladder and rectum, and a womb that leans over the bladder."""
+    bladder, free = case.box(["Bladder"]), room & (case.labels == 0)
+    cervix = np.array([bladder.centre_mm[0], bladder.upper_mm[1] + 8, bladder.lower_mm[2] + 30])
+    vagina = ellipsoid(
+        case.grid, cervix - (0, 8, 28), random.uniform((15, 6, 30), (24, 12, 42)), -0.3
+    )
+    tilt, radii = random.uniform(-0.3, 1.3), random.uniform(0.7, 1.3) * np.array([26, 21, 38])
+    middle = cervix + 0.7 * radii[2] * np.array(
+        [random.normal(0, 0.25), -np.sin(tilt), np.cos(tilt)]
+    )
+    inside = (vagina < 1) | (ellipsoid(case.grid, middle, radii, tilt) < 1)
+    paint(case.hu, inside & free, random.uniform(35, 70) + grain)
 
 
 def _add_bowel(case: Case, room: np.ndarray, grain: np.ndarray, random: Generator) -> None:
     """Unlabelled loops that lie on the bladder, and a sigmoid that leaves the rectum."""
     bladder, rectum = case.points_mm("Bladder"), case.points_mm("Rectum")
-    dome = bladder[bladder[:, 2] > np.percentile(bladder[:, 2], 70)]
-    starts = random.choice(dome, random.integers(1, 6)) + (0, 0, 16)
+    dome = bladder[bladder[:, 2] >= np.percentile(bladder[:, 2], 70)]
+    starts = random.choice(dome, random.integers(1, 8)) + (0, 0, random.uniform(6, 18))
     paths = [wandering_path(random, start, random.normal(0, (1, 1, 0.2)), 90) for start in starts]
     junction = rectum[rectum[:, 2] > rectum[:, 2].max() - 4].mean(axis=0) + (0, -3, 6)
     paths.append(wandering_path(random, junction, (random.normal(0, 0.7), -1, 0.7), 80))

@@ -7,26 +7,29 @@ Q-learning is off-policy, for every landmark of the region.
 
 import copy
 from dataclasses import dataclass
-from pathlib import Path
-from weakref import WeakKeyDictionary
+from functools import lru_cache
 
 import numpy as np
 import torch
 from numpy.random import Generator
+from torch import nn
 from torch.nn import functional
 
 from ..contouring.description import Scale
-from ..contouring.q_network import MOVES, QNetwork, patch_offsets_mm, view_at
+from ..contouring.device import CPU
+from ..contouring.q_network import MOVES, patch_offsets_mm, view_at
 from ..contouring.resample import sample
 from ..core.grid import Grid
+from ..core.organs import other_side
 from ..core.progress import Progress, silent
 from ..core.volume import AIR_HU
+from . import team
 from .anatomy import estimated_landmarks, labelled_landmarks
 from .augment import random_poses, random_warps, vary_intensity
-from .cases import CPU, Case
-from .loop import optimise
+from .cases import Case
+from .loop import Run
 from .recipe import RegionRecipe
-from .variants import VariantPool
+from .variants import POOL_SIZE, VariantPool, Variants
 
 DISCOUNT = 0.3
 """Low, because the best step now is also the best in the long run, and less noise is fed back."""
@@ -54,19 +57,23 @@ class Environment:
     """Plays episodes in the scans of a pool."""
 
     def __init__(
-        self, recipe: RegionRecipe, scale: Scale, pool: VariantPool, random: Generator
+        self, recipe: RegionRecipe, scale: Scale, variants: Variants, random: Generator
     ) -> None:
-        self._recipe, self._scale, self._pool, self._random = recipe, scale, pool, random
+        self._recipe, self._scale, self._random = recipe, scale, random
         self._coarsest = scale == recipe.agents.scales[0]
+        # In a mirror, an agent for one side would have to become the other side's.
+        self._mirror = recipe.network.symmetric and all(other_side(o) == o for o in recipe.organs)
         self._offsets = patch_offsets_mm(recipe.agents, scale, CPU)
-        estimates = estimated_landmarks(pool.originals, list(recipe.organs))
-        self._estimates = {c.name: e for c, e in zip(pool.originals, estimates, strict=True)}
-        self._scenes: WeakKeyDictionary[Case, Scene] = WeakKeyDictionary()
+        cases = variants.cases
+        estimates = estimated_landmarks(cases, list(recipe.organs))
+        self._estimates = {path.name: e for path, e in zip(cases.paths, estimates, strict=True)}
+        self._original = lru_cache(POOL_SIZE)(lambda index: self._scene_of(cases[index]))
+        self.pool = VariantPool(variants, self._scene_of, CPU)
 
-    def play(self, network: QNetwork, epsilon: float, device: torch.device) -> list[torch.Tensor]:
+    def play(self, network: nn.Module, epsilon: float, device: torch.device) -> list[torch.Tensor]:
         """For each place visited: the patch, its Bellman targets, and which of those count."""
         random, scene = self._random, self._draw_scene()
-        poses = random_poses(random, EPISODES, self._recipe.network.symmetric)
+        poses = random_poses(random, EPISODES, self._mirror)
         warps = random_warps(random, EPISODES, self._offsets.shape[:3], cells=4)
         # A warp that leaves the patch's middle in place does not move the spot to settle on.
         middle = slice(len(self._offsets) // 2 - 1, len(self._offsets) // 2 + 1)
@@ -108,21 +115,23 @@ class Environment:
         return [torch.cat(column) for column in zip(*visited, strict=True)]
 
     def _draw_scene(self) -> Scene:
-        random, originals = self._random, self._pool.originals
+        random = self._random
         # Scans of other regions teach the coarsest agents to walk out of them.
-        anywhere = self._coarsest and random.random() < 0.35
-        case = originals[random.integers(len(originals))] if anywhere else self._pool.draw()
-        if case not in self._scenes:
-            labelled = labelled_landmarks(case, list(self._recipe.organs))
-            estimated = np.isnan(labelled)
-            landmarks = np.where(estimated, self._estimates.get(case.name, np.nan), labelled)
-            self._scenes[case] = Scene(
-                *view_at(case.ct, self._scale, CPU),
-                torch.from_numpy(landmarks).float(),
-                torch.from_numpy(estimated[:, 0]),
-            )
-        scene = self._scenes[case]
+        if self._coarsest and random.random() < 0.35:
+            scene = self._original(random.integers(len(self._estimates)))
+        else:
+            scene = self.pool.draw(random)
         return self._cut_short(scene) if random.random() < 0.4 else scene
+
+    def _scene_of(self, case: Case) -> Scene:
+        labelled = labelled_landmarks(case, list(self._recipe.organs))
+        estimated = np.isnan(labelled)
+        landmarks = np.where(estimated, self._estimates.get(case.name, np.nan), labelled)
+        return Scene(
+            *view_at(case.ct, self._scale, CPU),
+            torch.from_numpy(landmarks).float(),
+            torch.from_numpy(estimated[:, 0]),
+        )
 
     def _cut_short(self, scene: Scene) -> Scene:
         depth, rows, columns = scene.grid.shape
@@ -167,26 +176,22 @@ class ReplayMemory:
 
 
 def train_agents(
+    run: Run,
     recipe: RegionRecipe,
     scale: Scale,
-    landmark_count: int,
-    pool: VariantPool,
-    random: Generator,
+    variants: Variants,
     device: torch.device,
-    checkpoint: Path | None = None,
     progress: Progress = silent,
-) -> QNetwork:
-    network = QNetwork(recipe.agents, landmark_count)
-    network.to(device, memory_format=torch.channels_last_3d)  # type: ignore[call-overload]
+) -> None:
+    network, schedule = run.network, run.schedule
+    random = np.random.default_rng([*variants.seed, team.rank(), run.step])
     target_network = copy.deepcopy(network).eval().requires_grad_(False)
-    environment, memory = Environment(recipe, scale, pool, random), ReplayMemory()
-    schedule = recipe.agent_schedules[recipe.agents.scales.index(scale)]
+    environment, memory = Environment(recipe, scale, variants, random), ReplayMemory()
 
     def loss_at(step: int) -> torch.Tensor:
         if step % STEPS_PER_TARGET == 0 or not memory.added:
             target_network.load_state_dict(network.state_dict())
-        if step % STEPS_PER_VARIANT == 0:
-            pool.renew()
+        environment.pool.advance_to(step // STEPS_PER_VARIANT)
         epsilon = max(1 - 2 * step / schedule.steps, 0.2)
         memory.add(environment.play(target_network, epsilon, device))
         while memory.added < 8 * schedule.batch:
@@ -196,5 +201,4 @@ def train_agents(
         errors = functional.smooth_l1_loss(values, targets, reduction="none", beta=0.3)
         return (errors.mean(dim=2) * counts).mean()
 
-    optimise(network, loss_at, schedule, checkpoint, progress)
-    return network
+    run.optimise(loss_at, None, progress)

@@ -1,70 +1,103 @@
 """Many patients out of few: a rolling pool of repainted and deformed scans."""
 
+import os
 from collections import deque
 from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from itertools import count
+from typing import Generic, TypeVar
 
 import numpy as np
 import torch
 from numpy.random import Generator
+from torch.utils.data import DataLoader, Dataset
 
+from ..contouring.device import CPU
 from ..contouring.resample import sample, voxel_centres
 from ..core.volume import AIR_HU
-from .cases import CPU, Case
+from . import team
+from .cases import Case, Cases
 from .painting import axes_mm, smooth_noise
 from .phantom import PHANTOM_ORGANS, trunk_phantom
 from .repaint_pelvis import repaint_pelvis
 from .repaint_thorax import repaint_thorax
 
-POOL_SIZE = 40
+POOL_SIZE, FIRST_POOL_SIZE = 40, 8
+MOST_WORKERS = 8
 REPAINTERS: dict[str, Callable[[Case, Generator], None]] = {
     "pelvis": repaint_pelvis,
     "thorax": repaint_thorax,
 }
+Held = TypeVar("Held")
 
 
-class VariantPool:
-    """Holds the newest variants of the scans that show a region's organs."""
+@dataclass(frozen=True)
+class Variants(Dataset[Case]):
+    """An endless series. Its seed and a number decide each one, so any process can make it."""
 
-    def __init__(
-        self,
-        cases: list[Case],
-        region: str,
-        organs: list[str],
-        phantom_share: float,
-        random: Generator,
-    ) -> None:
-        self.originals = cases
-        self._region, self._organs, self._random = region, organs, random
-        self._phantom_share = phantom_share if cases[0].organs == PHANTOM_ORGANS else 0
-        self._variants = deque((c for c in cases if c.shown_organs & {*organs}), maxlen=POOL_SIZE)
+    cases: Cases
+    region: str
+    organs: list[str]
+    """The region's."""
+    taught: list[str]
+    """Those of them that are being learned."""
+    repaint: bool
+    phantom_share: float
+    seed: tuple[int, ...]
 
-    def __iter__(self) -> Iterator[Case]:
-        return iter(self._variants)
-
-    def draw(self) -> Case:
-        return self._variants[self._random.integers(len(self._variants))]
-
-    def renew(self) -> None:
-        """Make one new variant, in place of the oldest."""
-        random = self._random
-        if random.random() < self._phantom_share:
-            self._variants.append(
-                trunk_phantom(random, float(self.originals[0].grid.spacing_mm[0]))
-            )
-            return
+    def __getitem__(self, number: int) -> Case:
+        random = np.random.default_rng([*self.seed, 1, number])
         # Choosing the organ first gives a rare one, such as the prostate, its share.
-        organ = random.choice(self._organs)
-        showing = [case for case in self.originals if organ in case.shown_organs]
-        case = showing[random.integers(len(showing))].copy()
-        if self._region in REPAINTERS and random.random() < 0.75:
-            REPAINTERS[self._region](case, random)
-        for name in self._organs:
+        organ = random.choice(self.taught if random.random() < 0.5 else self.organs)
+        showing = {*self.cases.showing([organ])} & {*self.cases.teaching(self.taught)}
+        case = self.cases[random.choice(sorted(showing) or self.cases.showing(self.taught))]
+        if (
+            case.organs == PHANTOM_ORGANS[: len(case.organs)]
+            and random.random() < self.phantom_share
+        ):
+            return trunk_phantom(random, float(case.grid.spacing_mm[0]))
+        if not self.repaint:
+            return case
+        if self.region in REPAINTERS and random.random() < 0.75:
+            REPAINTERS[self.region](case, random)
+        for name in self.organs:
             if random.random() < 0.6 and case.mask(name).any():
                 _swell(case, name, random)
         _thicken_fat(case, random)
         if random.random() < 0.5:
             _add_couch(case, random)
-        self._variants.append(case.copy())  # a copy forgets which organs the original showed
+        return case.copy()  # a copy forgets which organs the original showed
+
+
+class VariantPool(Generic[Held]):
+    """The newest variants, as `prepare` makes them ready. For a GPU, other processes paint them."""
+
+    def __init__(
+        self, variants: Variants, prepare: Callable[[Case], Held], device: torch.device
+    ) -> None:
+        self._variants, self._prepare, self._device = variants, prepare, device
+        self._held = deque[Held](maxlen=POOL_SIZE)
+        self._coming: Iterator[Case] | None = None
+        self._next = 0
+
+    def advance_to(self, number: int) -> None:
+        end = number + FIRST_POOL_SIZE
+        if self._coming is None:
+            self._next = max(end - POOL_SIZE, 0)
+            self._coming = self._series_from(self._next)
+        for _ in range(self._next, end):
+            self._held.append(self._prepare(next(self._coming)))
+        self._next = end
+
+    def draw(self, random: Generator) -> Held:
+        return self._held[random.integers(len(self._held))]
+
+    def _series_from(self, first: int) -> Iterator[Case]:
+        numbers = count(first * team.size() + team.rank(), team.size())
+        workers = min((os.cpu_count() or 1) // team.size() - 1, MOST_WORKERS)
+        if self._device.type == "cpu" or workers < 1:
+            return map(self._variants.__getitem__, numbers)
+        return iter(DataLoader(self._variants, None, sampler=numbers, num_workers=workers))
 
 
 def _swell(whole: Case, organ: str, random: Generator) -> None:

@@ -21,7 +21,8 @@ from .record import Record, plain, stamped, store
 
 TABLE, PAGE, RECORD = "compare.csv", "compare.html", "compare.json"
 NO_PAIR = "No name of the reference matches one of the test. Use --pair REFERENCE=TEST."
-METRICS = [each.name for figures in (Overlap, Distances) for each in fields(figures)]
+PLACE = "hd_at_mm"
+METRICS = [f.name for kind in (Overlap, Distances) for f in fields(kind) if f.name != PLACE]
 
 
 @dataclass(frozen=True)
@@ -50,12 +51,7 @@ def compare(
     record = compare_sets(reference, test, drawn.ct.grid if drawn.ct else None, options, progress)
     record["warnings"] = drawn.warnings + record["warnings"]
     if output:
-        from ..report.page import write_page
-
-        with results_in(output, [TABLE, PAGE, RECORD]) as folder:
-            write_comparison_csv(folder / TABLE, record)
-            write_page(folder / PAGE, "Contour comparison", compare_tables(record), record)
-            store(record, folder / RECORD)
+        write_comparison(output, record, with_page=True)
     return record
 
 
@@ -104,6 +100,16 @@ def compare_sets(
             },
         }
     )
+
+
+def write_comparison(output: Path, record: Record, with_page: bool) -> None:
+    with results_in(output, [TABLE, PAGE, RECORD]) as folder:
+        write_comparison_csv(folder / TABLE, record)
+        if with_page:
+            from ..report.page import write_page
+
+            write_page(folder / PAGE, "Contour comparison", compare_tables(record), record)
+        store(record, folder / RECORD)
 
 
 def write_comparison_csv(path: Path, record: Record) -> None:
@@ -175,7 +181,7 @@ def _entry(result: Comparison, test_name: str | None) -> Record:
     return {
         "status": result.status,
         "test": test_name,
-        **{name: figures.get(name) for name in METRICS},
+        **{name: figures.get(name) for name in (*METRICS, PLACE)},
         "outside_percent": plain(result.outside_percent),
         "warnings": result.warnings,
     }

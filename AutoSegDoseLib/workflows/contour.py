@@ -3,25 +3,24 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 from ..contouring.device import choose_device
-from ..contouring.landmarks import Landmark
-from ..contouring.model import STARTER_MODEL, load_model
+from ..contouring.model import load_model
 from ..contouring.pipeline import Contouring, choose_organs, contour_volume
 from ..core.errors import InputError, OutputError
-from ..core.grid import Box
 from ..core.progress import Progress, part_of, silent
 from ..core.status import Status
 from ..io.ct import Ct, open_ct
 from ..io.dicom_files import path_of
 from ..io.frames import check_frames
+from ..io.model_folders import find_model
 from ..io.output_folder import results_in
 from ..io.structures import open_structures
 from ..io.write_masks import write_segmentation
 from ..io.write_rtstruct import add_to_rtstruct, write_rtstruct
 from ..report.preview import draw_preview
-from .record import Record, stamped, store
+from .contour_record import contour_record
+from .record import Record, store
 
 RTSTRUCT, SEGMENTATION = "rtstruct.dcm", "segmentation.seg.nrrd"
 PREVIEW, RECORD = "preview.png", "contour.json"
@@ -47,7 +46,7 @@ def contour(
     ct_path: Path,
     output: Path,
     organs: Sequence[str] = (),
-    model_folder: Path | None = None,
+    model_folder: str | Path | None = None,
     device: str = "auto",
     add_to: Path | None = None,
     ignore_frame: bool = False,
@@ -58,7 +57,7 @@ def contour(
 
     With `add_to`, the RTSTRUCT that is written starts as a copy of that one.
     """
-    model = load_model(model_folder or STARTER_MODEL, choose_device(device))
+    model = load_model(find_model(model_folder), choose_device(device))
     asked = choose_organs(model.description, organs) if organs else []
     if add_to:
         ct, add_to, warnings = _open_with_set(ct_path, add_to, output, ignore_frame)
@@ -75,14 +74,8 @@ def contour(
             warnings += write_rtstruct(folder / RTSTRUCT, result.structures, ct.series)
         write_segmentation(folder / SEGMENTATION, result.structures, ct.grid)
         draw_preview(folder / PREVIEW, volume, result, title)
-        record = stamped(
-            {
-                **_findings(result),
-                "warnings": [*ct.warnings, *result.warnings, *warnings],
-                "settings": {"organs": asked, "device": str(model.device), "added": bool(add_to)},
-                "model": {"name": model.description.name, "sha256": model.sha256},
-            }
-        )
+        record = contour_record(result, model, asked, ct.warnings + warnings)
+        record["settings"]["added"] = bool(add_to)
         store(record, folder / RECORD)
     progress(1, "Done")
     return ContourRun(result, record)
@@ -101,33 +94,3 @@ def _open_with_set(
         raise OutputError(f"{path} would be replaced by its own copy. Choose another folder.")
     frames = {str(path): source.read(ct).frame_uid, f"the CT {ct_path}": ct.frame_uid}
     return ct, path, check_frames(frames, ignore_frame)
-
-
-def _findings(result: Contouring) -> dict[str, Any]:
-    return {
-        "organs": {
-            name: {
-                "status": organ.status.value,
-                "volume_cc": organ.volume_cc and round(float(organ.volume_cc), 2),
-                "warnings": organ.warnings,
-            }
-            for name, organ in result.organs.items()
-        },
-        "landmarks": {name: _landmark(each) for name, each in result.landmarks.items()},
-        "rois": {
-            n: {"first": _box(r.first), "final": _box(r.final)} for n, r in result.rois.items()
-        },
-    }
-
-
-def _landmark(landmark: Landmark) -> dict[str, Any]:
-    position = landmark.position_mm
-    return {
-        "status": (Status.ABSENT if position is None else Status.OK).value,
-        "position_mm": None if position is None else position.round(1).tolist(),
-        "agreement": round(landmark.agreement, 2),
-    }
-
-
-def _box(box: Box) -> dict[str, list[float]]:
-    return {"lower_mm": box.lower_mm.round(1).tolist(), "upper_mm": box.upper_mm.round(1).tolist()}

@@ -65,11 +65,12 @@ def dvh(
     run.record["warnings"] = [*dose.warnings, *drawn.warnings, *run.record["warnings"]]
     run.record["settings"]["gy_per_unit"] = gy_per_unit
     if output:
-        from ..report.dvh_plot import draw_dvh
+        from ..report.drawing import save_picture
+        from ..report.dvh_plot import dvh_figure
 
         with results_in(output, [CURVES, FIGURES, PLOT, RECORD]) as folder:
             _write_tables(folder, run)
-            draw_dvh(folder / PLOT, run.doses_gy, run.curves, run.record)
+            save_picture(dvh_figure(run.doses_gy, run.curves, run.record), folder / PLOT)
             store(run.record, folder / RECORD)
     return run
 

@@ -64,29 +64,37 @@ def gamma(
         rois = list(dict.fromkeys(names.choose(asked, drawn.names) for asked in regions.rois))
     else:
         warnings = check_frames(frames, ignore_frame)
-    result = gamma_of(
-        reference.volume, test.volume, criteria, _mask(drawn, rois, reference.volume), progress
-    )
+    run = evaluate_gamma(reference.volume, test.volume, criteria, drawn, rois, progress)
     warnings += [f"Reference: {warning}" for warning in reference.warnings]
     warnings += [f"Test: {warning}" for warning in test.warnings]
-    record = stamped(
-        {
-            "status": Status.INCOMPLETE if result.outside_points else Status.OK,
-            **plain(result.tally),
-            "outside_points": result.outside_points,
-            "structures": {
-                name: _in_structure(result, drawn, name) for name in rois or drawn.names
-            },
-            "warnings": warnings + _doubts(result, reference.volume, test.volume),
-            "settings": _settings(result) | {"rois": rois, "gy_per_unit": gy_per_unit},
-        }
-    )
+    run.record["warnings"] = warnings + run.record["warnings"]
+    run.record["settings"]["gy_per_unit"] = gy_per_unit
     if with_pymedphys:
         progress(0, "Running pymedphys, which can take minutes")
-        record["cross_check"] = plain(cross_check(reference.volume, test.volume, result))
+        run.record["cross_check"] = plain(cross_check(reference.volume, test.volume, run.gamma))
     if output:
-        _write(output, result, reference.volume, test.volume, record)
-    return GammaRun(record, result)
+        _write(output, run.gamma, reference.volume, test.volume, run.record)
+    return run
+
+
+def evaluate_gamma(
+    reference_gy: Volume,
+    test_gy: Volume,
+    criteria: Criteria | None,
+    drawn: StructureSet,
+    rois: list[str],
+    progress: Progress = silent,
+) -> GammaRun:
+    result = gamma_of(reference_gy, test_gy, criteria, _mask(drawn, rois, reference_gy), progress)
+    record = {
+        "status": Status.INCOMPLETE if result.outside_points else Status.OK,
+        **plain(result.tally),
+        "outside_points": result.outside_points,
+        "structures": {name: _in_structure(result, drawn, name) for name in rois or drawn.names},
+        "warnings": _doubts(result, reference_gy, test_gy),
+        "settings": _settings(result) | {"rois": rois},
+    }
+    return GammaRun(stamped(record), result)
 
 
 def _mask(drawn: StructureSet, rois: list[str], reference: Volume) -> np.ndarray | None:
@@ -140,12 +148,13 @@ def _doubts(result: Gamma, reference: Volume, test: Volume) -> list[str]:
 
 
 def _write(output: Path, result: Gamma, reference: Volume, test: Volume, record: Record) -> None:
-    from ..report.gamma_picture import draw_gamma
+    from ..report.drawing import save_picture
+    from ..report.gamma_picture import gamma_figure
 
     with results_in(output, [MAP, HISTOGRAM, PICTURE, RECORD]) as folder:
         write_image(folder / MAP, result.map.voxels, result.map.grid)
         edges, counts = result.histogram()
         rows = zip(plain(edges[:-1]), plain(edges[1:]), counts.tolist(), strict=True)
         write_csv(folder / HISTOGRAM, ["gamma_above", "gamma_up_to", "points"], rows)
-        draw_gamma(folder / PICTURE, result, reference, test, record)
+        save_picture(gamma_figure(result, reference, test, record), folder / PICTURE)
         store(record, folder / RECORD)

@@ -1,25 +1,27 @@
-"""Rebuild the starter model. A stopped run goes on from its checkpoints."""
+"""Rebuild a starter model. A stopped run goes on from its checkpoints."""
 
 import argparse
 import time
-from functools import partial
 from pathlib import Path
 
 from AutoSegDoseLib.contouring.device import choose_device
-from AutoSegDoseLib.contouring.model import STARTER_MODEL
-from AutoSegDoseLib.core.volume import Volume
-from AutoSegDoseLib.io.image import read_image
-from AutoSegDoseLib.training.build import RegionTrainer, build_model
-from AutoSegDoseLib.training.recipe import read_recipe
+from AutoSegDoseLib.contouring.model import load_model, save_model
+from AutoSegDoseLib.io.model_folders import BUILT_IN, find_model
+from AutoSegDoseLib.training.build import RegionTrainer, Setting, build_model
+from AutoSegDoseLib.training.recipe import Recipe, read_recipe
+from AutoSegDoseLib.training.scans import Cache, Scan
 
 HERE = Path(__file__).parent
 
 
-def read_scan(data: Path, name: str) -> tuple[Volume, Volume]:
-    """Our own labels if we made some, else those that come with the data."""
+def public_scan(data: Path, name: str, recipe: Recipe) -> Scan:
+    """With our own labels if we made some, else with those that come with the data."""
     ours = HERE / "labels" / f"{name}.nii.gz"
     labels = ours if ours.exists() else data / "labels" / ours.name
-    return read_image(data / "ct" / ours.name), read_image(labels)
+    values = {organ: [value] for value, organ in enumerate(recipe.organs, start=1)}
+    return Scan(
+        name, name, [data / "ct" / ours.name], labels, values=values, absent=frozenset(values)
+    )
 
 
 class Log:
@@ -36,20 +38,30 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path, help="the folder that holds ct/ and labels/")
     parser.add_argument("--recipe", type=Path, default=HERE / "starter.toml")
-    parser.add_argument("--output", type=Path, default=STARTER_MODEL)
+    parser.add_argument("--output", type=Path, help="default: the built-in model of that name")
     parser.add_argument("--checkpoints", type=Path, default=Path("build/checkpoints"))
     parser.add_argument("--device", default="auto")
     parser.add_argument("--only", help="train one part and stop: REGION-agents or REGION-network")
+    parser.add_argument("--agents-from", help="a model whose agents are taken as they are")
     given = parser.parse_args()
-    recipe, device = read_recipe(given.recipe), choose_device(given.device)
-    read = partial(read_scan, given.data)
+    recipe = read_recipe(given.recipe)
+    scans = [public_scan(given.data, name, recipe) for name in recipe.scans]
+    for scan in scans:
+        Cache(given.checkpoints / "cache", recipe).prepare(scan)
+    device = choose_device(given.device)
+    start = load_model(find_model(given.agents_from), device) if given.agents_from else None
+    setting = Setting(scans, [], given.checkpoints, device, start, keep_agents=bool(start))
     if not given.only:
-        build_model(recipe, read, given.output, given.checkpoints, device, Log())
+        model = build_model(recipe, setting, {"scans": recipe.scans}, Log())
+        save_model(given.output or BUILT_IN[recipe.name], model)
         return
     name, _, part = given.only.rpartition("-")
     region = next(region for region in recipe.regions if region.name == name)
-    trainer = RegionTrainer(recipe, region, read, given.checkpoints, device)
-    {"agents": trainer.agents, "network": trainer.network}[part](Log())
+    trainer = RegionTrainer(recipe, region, setting)
+    if part == "agents":
+        trainer.agents(Log())
+    for design in region.designs if part == "network" else []:
+        trainer.network(design, Log())
 
 
 if __name__ == "__main__":

@@ -29,7 +29,12 @@ def test_the_json_the_rtstruct_and_the_segmentation_tell_one_story(ct, tmp_path)
     written = json.loads(result.stdout)
     assert result.exit_code == 0
     assert written == json.loads((tmp_path / "contour.json").read_text())
-    assert written["organs"]["Heart"] == {"status": "absent", "volume_cc": None, "warnings": []}
+    assert written["organs"]["Heart"] == {
+        "status": "absent",
+        "volume_cc": None,
+        "warnings": [],
+        "review": [],
+    }
     labels = read_image(tmp_path / "segmentation.seg.nrrd")
     structures = read_structures(tmp_path / "rtstruct.dcm", open_ct(ct)).structures
     assert [structure.name for structure in structures] == ["Prostate", "Bladder", "Rectum"]

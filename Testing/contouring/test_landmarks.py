@@ -6,7 +6,7 @@ from AutoSegDoseLib.contouring.landmarks import judge_landmarks, organ_centres_m
 from AutoSegDoseLib.core.grid import Box
 
 USUAL = {"A centre": [0, 0, 0], "A top": [0, 0, 40], "A bottom": [0, 0, -40], "B top": [50, 0, 0]}
-REGION = Region("test", [OrganDescription("A", "", [], [], [])], USUAL, None, None)
+REGION = Region("test", [OrganDescription("A", "", [], [], [])], USUAL, None)
 SCAN = Box.around([(-500, -500, -500), (500, 500, 500)])
 SHIFT = np.array([10.0, 20, 30])
 

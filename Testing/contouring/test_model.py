@@ -1,13 +1,17 @@
 import json
 import shutil
+from pathlib import Path
 
 import pytest
+import safetensors.torch
 import torch
 
-from AutoSegDoseLib.contouring.model import STARTER_MODEL, load_model, save_model
+from AutoSegDoseLib.contouring.model import load_model, save_model
 from AutoSegDoseLib.core.errors import ModelError
+from AutoSegDoseLib.io.model_folders import BUILT_IN
 
 CPU = torch.device("cpu")
+STARTER_MODEL = BUILT_IN["starter"]
 
 
 @pytest.fixture
@@ -28,16 +32,28 @@ def test_the_starter_model_is_small_and_credits_its_data():
         "CC BY" in text or "Apache" in text for text in description.training["scans"].values()
     )
     assert sum(path.stat().st_size for path in STARTER_MODEL.iterdir()) < 30e6
+    assert sum(path.stat().st_size for each in BUILT_IN.values() for path in each.iterdir()) < 60e6
+
+
+def test_a_folder_of_format_1_opens_whole():
+    old = Path(__file__).with_name("format-1")
+    model, stored = load_model(old, CPU), safetensors.torch.load_file(old / "weights.safetensors")
+    assert model.description.networks[0].organs == ["Bladder"]
+    assert model.description.training == {"scans": {"a": "generated"}}
+    for name, tensor in model.networks[0].state_dict().items():
+        assert torch.equal(tensor, stored[f"0.di2in.{name}"].float())
+    values = model.agents[0][0](torch.linspace(-200, 200, 64).reshape(1, 4, 4, 4))[0, :, 0]
+    assert values.tolist() == pytest.approx([-0.33229, 0.26349, 0.36950], abs=1e-4)
 
 
 def test_saving_a_loaded_model_changes_nothing(tmp_path):
     model = load_model(STARTER_MODEL, CPU)
-    save_model(tmp_path, model.description, model.networks)
+    save_model(tmp_path, model)
     assert load_model(tmp_path, CPU).sha256 == model.sha256
 
 
 def test_a_later_format_asks_for_an_update(folder):
-    edit_description(folder, lambda entry: entry.update(format_version=2))
+    edit_description(folder, lambda entry: entry.update(format_version=3))
     with pytest.raises(ModelError, match="Update AutoSegDose"):
         load_model(folder, CPU)
 
@@ -52,7 +68,7 @@ def test_a_later_format_asks_for_an_update(folder):
     ],
 )
 def test_a_description_that_cannot_work_is_refused(folder, change):
-    edit_description(folder, lambda entry: entry["regions"][0]["network"].update(change))
+    edit_description(folder, lambda entry: entry["networks"][0].update(change))
     with pytest.raises(ModelError, match="damaged"):
         load_model(folder, CPU)
 

@@ -5,10 +5,11 @@ import pytest
 import torch
 from support.generated import POSITIONS, dice, in_position
 
-from AutoSegDoseLib.contouring.model import STARTER_MODEL, load_model
-from AutoSegDoseLib.contouring.pipeline import contour_volume
+from AutoSegDoseLib.contouring.model import load_model
+from AutoSegDoseLib.contouring.pipeline import Hints, contour_volume
 from AutoSegDoseLib.core.grid import Box, Grid
 from AutoSegDoseLib.core.volume import Volume
+from AutoSegDoseLib.io.model_folders import find_model
 from AutoSegDoseLib.training.phantom import trunk_phantom
 
 TRUNK = trunk_phantom(np.random.default_rng(7), (2, 2.5, 3))
@@ -17,7 +18,7 @@ PELVIC, THORACIC = ["Prostate", "Bladder", "Rectum"], ["Lung_L", "Lung_R", "Hear
 
 @pytest.fixture(scope="module")
 def model():
-    return load_model(STARTER_MODEL, torch.device("cpu"))
+    return load_model(find_model(None), torch.device("cpu"))
 
 
 def between(lowest_mm, highest_mm):
@@ -95,3 +96,23 @@ def test_a_head_and_a_water_tank_hold_no_organ(model):
     tank = np.where(abs(points).max(axis=-1) < 120, 0, -1000)
     for hu in (head, tank):
         assert names(contour_volume(Volume(hu, grid), model)) == []
+
+
+def test_the_u_net_draws_the_pelvis_and_no_voxel_twice():
+    case = between(-80, 130)
+    result = contour_volume(case.ct, load_model(find_model("starter-unet"), torch.device("cpu")))
+    masks = [each.full_mask(case.grid) for each in result.structures]
+    assert list(result.rois) == PELVIC
+    assert min(dice(mask, case.mask(name)) for mask, name in zip(masks, PELVIC, strict=True)) > 0.8
+    assert np.sum(masks, axis=0).max() == 1
+
+
+def test_a_placed_landmark_moves_the_roi(model):
+    ct = between(-80, 180).ct
+    free = contour_volume(ct, model, PELVIC)
+    centre = free.landmarks["Bladder centre"].position_mm + (40, 0, 0)
+    steered = contour_volume(ct, model, PELVIC, hints=Hints({"Bladder centre": centre}))
+    assert steered.rois["pelvis"].first.upper_mm[0] == pytest.approx(
+        free.rois["pelvis"].first.upper_mm[0] + 40
+    )
+    assert "from its landmark" in steered.organs["Bladder"].warnings[0]

@@ -1,12 +1,14 @@
 """ROI growth and resampling, with a network whose answer is known: it draws what is bright."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 import torch
 from support.generated import dice
 
 from AutoSegDoseLib.contouring.checks import judge_organ
-from AutoSegDoseLib.contouring.description import NetworkDesign, OrganDescription, Region
+from AutoSegDoseLib.contouring.description import NetworkDesign, OrganDescription
 from AutoSegDoseLib.contouring.segment import segment
 from AutoSegDoseLib.core.grid import Box, Grid
 from AutoSegDoseLib.core.volume import Volume
@@ -14,7 +16,7 @@ from AutoSegDoseLib.core.volume import Volume
 GRID = Grid.covering(Box.around([(-60, -70, -250), (60, 70, 250)]), (1, 1.25, 2))
 POINTS = GRID.centres_mm()
 ORGAN = OrganDescription("Bladder", "", [], [], usual_volume_cc=[30, 300])
-REGION = Region("test", [ORGAN], {}, None, NetworkDesign(3, [], [], symmetric=True))
+DESIGN = NetworkDesign(["Bladder"], 3, [], [], symmetric=True)
 
 
 def draws_what_is_bright(hu):
@@ -26,10 +28,12 @@ def ball(centre, radii):
     return np.linalg.norm((POINTS - centre) / radii, axis=-1) < 1
 
 
-def contoured(mask, roi):
+def contoured(mask, roi, design=DESIGN):
     ct = Volume(100 * mask.astype(np.int16), GRID)
-    segments, final = segment(ct, REGION, draws_what_is_bright, roi, torch.device("cpu"))
-    return judge_organ(ORGAN, segments["Bladder"], GRID), final
+    segments, final = segment(
+        ct, design, draws_what_is_bright, roi, torch.device("cpu"), ["Bladder"]
+    )
+    return judge_organ(ORGAN, segments["Bladder"], ct), final
 
 
 def around(centre, reach):
@@ -54,7 +58,7 @@ def test_the_roi_grows_on_the_side_where_the_organ_leaves_it():
 def test_an_organ_that_outgrows_the_largest_roi_is_incomplete():
     result, _ = contoured(ball((0, 0, 0), (15, 15, 240)), around((0, 0, 0), 30))
     assert result.status == "incomplete"
-    assert "largest ROI" in result.warnings[0]
+    assert "edge of its ROI" in result.warnings[0]
 
 
 def test_an_organ_cut_by_the_scan_is_incomplete():
@@ -78,3 +82,26 @@ def test_a_second_piece_is_left_out_with_a_warning():
 def test_nothing_or_a_fragment_is_absent(radius):
     result, _ = contoured(ball((0, 0, 0), radius), around((0, 0, 0), 30))
     assert (result.status, result.structure, result.volume_cc) == ("absent", None, None)
+
+
+def test_tiles_join_without_a_seam():
+    truth = ball((0, 0, 0), (25, 30, 110))
+    tiled = replace(DESIGN, kind="unet", channels=[4, 4], tile_voxels=48)
+    masks = [
+        contoured(truth, around((0, 0, 0), 130), each)[0].structure.full_mask(GRID)
+        for each in (DESIGN, tiled)
+    ]
+    assert dice(*masks) > 0.9999
+
+
+def test_a_mirrored_pass_gives_each_side_back_its_name():
+    def draws_by_side(hu):
+        left = torch.arange(hu.shape[-1]) >= hu.shape[-1] / 2
+        return 20 * torch.stack([hu <= 50, (hu > 50) & left, (hu > 50) & ~left], dim=1).float()
+
+    design = replace(DESIGN, organs=["Lung_L", "Lung_R"])
+    ct = Volume(100 * (ball((30, 0, 0), 22) | ball((-30, 0, 0), 12)).astype(np.int16), GRID)
+    found, _ = segment(
+        ct, design, draws_by_side, around((0, 0, 0), 60), torch.device("cpu"), design.organs
+    )
+    assert dice(found["Lung_L"].mask.on_block(GRID).voxels, ball((30, 0, 0), 22)) > 0.95

@@ -1,98 +1,138 @@
-"""Train the agents and the network from scratch on three phantoms, and try them on a fourth."""
+"""Training from scratch on three phantoms, tried on a fourth."""
 
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 import pytest
 import torch
 from support.generated import dice
+from support.training import ORGANS, PELVIS, TINY, write_pairs
 
 from AutoSegDoseLib.contouring.agents import search
-from AutoSegDoseLib.contouring.model import load_model
+from AutoSegDoseLib.contouring.device import CPU
 from AutoSegDoseLib.contouring.segment import segment
 from AutoSegDoseLib.core.errors import Cancelled
-from AutoSegDoseLib.core.grid import Box
-from AutoSegDoseLib.core.structure import Structure
-from AutoSegDoseLib.core.volume import Volume
+from AutoSegDoseLib.core.names import built_in_names
 from AutoSegDoseLib.training import loop
 from AutoSegDoseLib.training.anatomy import labelled_landmarks
-from AutoSegDoseLib.training.build import build_model
+from AutoSegDoseLib.training.build import RegionTrainer, Setting, build_model
+from AutoSegDoseLib.training.datasets import Finder
 from AutoSegDoseLib.training.phantom import trunk_phantom
 from AutoSegDoseLib.training.recipe import Schedule, read_recipe
+from AutoSegDoseLib.training.scans import Cache
 
-CPU = torch.device("cpu")
-RECIPE = read_recipe(Path(__file__).with_name("tiny.toml"))
-PELVIS = Box.around([(-190, -135, -80), (190, 135, 150)])
+RECIPE = read_recipe(TINY)
 UNSEEN = trunk_phantom(np.random.default_rng(99), (3, 3.5, 4), PELVIS)
 
 
-def read_scan(name):
-    case = trunk_phantom(np.random.default_rng(int(name)), 4, PELVIS)
-    return case.ct, Volume(case.labels, case.grid)
+@pytest.fixture(scope="module")
+def scans(tmp_path_factory):
+    return (
+        Finder(ORGANS, built_in_names())
+        .find(write_pairs(tmp_path_factory.mktemp("scans"), 3))
+        .scans
+    )
 
 
-def with_steps(steps):
-    schedule = Schedule(steps, batch=2, learning_rate=1e-9)
-    region = replace(RECIPE.regions[0], agent_schedules=[schedule] * 2, network_schedule=schedule)
-    return replace(RECIPE, regions=[region])
+def setting_for(recipe, scans, folder):
+    for scan in scans:
+        Cache(folder / "cache", recipe).prepare(scan)
+    return Setting(scans, [], folder, CPU)
 
 
-def built(recipe, folder, progress=lambda share, step: None):
-    build_model(recipe, read_scan, folder / "model", folder / "checkpoints", CPU, progress)
-    model = load_model(folder / "model", CPU)
-    return model.description.regions[0], model.networks[0]
+def built(recipe, scans, folder, progress=lambda share, step: None):
+    return build_model(recipe, setting_for(recipe, scans, folder), {}, progress)
 
 
 @pytest.fixture(scope="module")
-def trained(tmp_path_factory):
-    return built(RECIPE, tmp_path_factory.mktemp("trained"))
+def trained(scans, tmp_path_factory):
+    return built(RECIPE, scans, tmp_path_factory.mktemp("trained"))
 
 
 @pytest.fixture(scope="module")
-def untrained(tmp_path_factory):
-    return built(with_steps(1), tmp_path_factory.mktemp("untrained"))
+def untrained(scans, tmp_path_factory):
+    return built(RECIPE.with_steps(1), scans, tmp_path_factory.mktemp("untrained"))
 
 
-def share_of_searches_that_succeed(region, networks):
-    ends = search(UNSEEN.ct, region, networks.agents, CPU)
-    truth = labelled_landmarks(UNSEEN, list(RECIPE.organs))
-    return np.mean(np.linalg.norm(ends - truth[:, None], axis=2) < 15)
+def share_of_searches_that_succeed(model):
+    ends = search(UNSEEN.ct, model.description.regions[0], model.agents[0], CPU)
+    return np.mean(np.linalg.norm(ends - labelled_landmarks(UNSEEN, ORGANS)[:, None], axis=2) < 15)
 
 
-def dice_scores(region, networks):
-    roi = UNSEEN.box(list(RECIPE.organs)).grown(15)
-    segments, _ = segment(UNSEEN.ct, region, networks.di2in, roi, CPU)
-    masks = {
-        name: Structure(name, each.mask).full_mask(UNSEEN.grid) for name, each in segments.items()
-    }
-    return [dice(mask, UNSEEN.mask(name)) for name, mask in masks.items()]
+def dice_scores(design, network):
+    segments, _ = segment(
+        UNSEEN.ct, design, network, UNSEEN.box(design.organs).grown(15), CPU, design.organs
+    )
+    return [
+        dice(each.mask.on_block(UNSEEN.grid).voxels, UNSEEN.mask(n)) for n, each in segments.items()
+    ]
 
 
 def test_the_agents_learn_to_find_the_landmarks(trained, untrained):
-    assert share_of_searches_that_succeed(*untrained) < 0.1
-    assert share_of_searches_that_succeed(*trained) > 0.7
+    assert share_of_searches_that_succeed(untrained) < 0.1
+    assert share_of_searches_that_succeed(trained) > 0.7
 
 
 def test_the_network_learns_to_draw_the_organs(trained, untrained):
-    assert max(dice_scores(*untrained)) < 0.2
-    assert min(dice_scores(*trained)) > 0.65
+    design = trained.description.networks[0]
+    assert max(dice_scores(design, untrained.networks[0])) < 0.2
+    assert min(dice_scores(design, trained.networks[0])) > 0.65
+
+
+@pytest.mark.parametrize("name", ["di2in", "di2in-paper", "unet", "unet-paper"])
+def test_each_recipe_learns_when_it_is_scaled_down(name, scans, tmp_path):
+    """Its loss, optimiser, kernels, windows and augmentation stay as they are."""
+    recipe = read_recipe(name).of_organs(["Bladder"])
+    (region,) = recipe.regions
+    network = replace(
+        region.network,
+        spacing_mm=8,
+        channels=[8, 8, 16],
+        tile_voxels=region.network.tile_voxels and 16,
+    )
+    schedule = replace(region.network_schedule, steps=400 if name == "di2in-paper" else 150)
+    region = replace(region, network=network, patch_shapes=[[16] * 3], network_schedule=schedule)
+    recipe = replace(recipe, regions=[region])
+    (design,) = region.designs
+    network, curve = RegionTrainer(recipe, region, setting_for(recipe, scans, tmp_path)).network(
+        design
+    )
+    assert np.mean(curve.training[-5:]) < 0.7 * curve.training[0]
+    assert dice_scores(design, network)[0] > 0.7
 
 
 def test_the_roi_sizes_come_from_the_training_labels(untrained):
-    prostate = untrained[0].organs[0]
+    prostate = untrained.description.regions[0].organs[0]
     assert prostate.roi_upper_mm == pytest.approx(np.array([23, 19, 21]) + 15, abs=4)
 
 
-def test_a_stopped_training_goes_on_from_its_checkpoint(tmp_path, monkeypatch):
+def test_a_stopped_network_goes_on_to_the_same_weights(scans, tmp_path, monkeypatch):
     monkeypatch.setattr(loop, "CHECKPOINT_SECONDS", -1)
-    shares = []
+    recipe, steps = RECIPE.with_steps(4), []
 
     def stop_halfway(share, step):
-        if share == 0.5:
+        if step.startswith("pelvis-Prostate-Bladder-Rectum: step 2"):
             raise Cancelled
 
     with pytest.raises(Cancelled):
-        built(with_steps(4), tmp_path, stop_halfway)
-    built(with_steps(4), tmp_path, lambda share, step: shares.append(share))
-    assert shares[:3] == [0.75, 1, 0.25]
+        built(recipe, scans, tmp_path / "stopped", stop_halfway)
+    resumed = built(recipe, scans, tmp_path / "stopped", lambda share, step: steps.append(step))
+    assert [step.split()[2] for step in steps] == ["3", "4"]
+    whole = built(recipe, scans, tmp_path / "whole").networks[0].state_dict()
+    assert all(
+        torch.equal(each, whole[name]) for name, each in resumed.networks[0].state_dict().items()
+    )
+
+
+def test_training_stops_early_and_keeps_the_best_weights(tmp_path):
+    network = torch.nn.Linear(1, 1, bias=False)
+    torch.nn.init.zeros_(network.weight)
+    schedule = Schedule(1000, 1, 0.1, anneal=False, weight_decay=0, checks=1000, patience=3)
+    run = loop.Run(network, schedule, tmp_path / "state.pt")
+    run.optimise(
+        lambda step: -network.weight.sum(),
+        lambda: (network.weight.sum() - 0.5).abs(),
+        lambda *_: None,
+    )
+    assert (run.step, network.weight.item()) == (8, pytest.approx(0.5))
+    assert loop.Run(torch.nn.Linear(1, 1, bias=False), schedule, tmp_path / "state.pt").finished

@@ -5,12 +5,21 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
-from support.generated import dice
-from support.outside import dciodvfy_errors, plastimatch_masks, real_case
+from support.faults import faults_of
+from support.generated import dice, in_position
+from support.outside import DATA, dciodvfy_errors, plastimatch_masks, real_case
 
+from AutoSegDoseLib.contouring.device import CPU
+from AutoSegDoseLib.contouring.model import load_model
+from AutoSegDoseLib.contouring.pipeline import contour_volume
+from AutoSegDoseLib.core.grid import Grid
+from AutoSegDoseLib.core.structure import Structure
+from AutoSegDoseLib.core.volume import Volume
 from AutoSegDoseLib.io.ct import open_ct
+from AutoSegDoseLib.io.model_folders import BUILT_IN
 from AutoSegDoseLib.io.structures import read_structures
 from AutoSegDoseLib.workflows.contour import contour
+from AutoSegDoseLib.workflows.review import doubts_about
 
 pytestmark = pytest.mark.validation
 
@@ -21,12 +30,12 @@ SHOWN = {
 }
 # Case, organ, its name in the clinic, and the lowest DSC allowed.
 ORGANS = [
-    ("pelvis-002", "Prostate", "Prostata", 0.60),
+    ("pelvis-002", "Prostate", "Prostata", 0.744),
     ("pelvis-002", "Bladder", "Vescica", 0.60),
-    ("pelvis-002", "Rectum", "Retto", 0.60),
-    ("lung1-002", "Lung_L", "Lung L", 0.93),
-    ("lung1-002", "Lung_R", "Lung R", 0.90),
-    ("lung1-002", "Heart", "Heart", 0.75),
+    ("pelvis-002", "Rectum", "Retto", 0.651),
+    ("lung1-002", "Lung_L", "Lung L", 0.95),
+    ("lung1-002", "Lung_R", "Lung R", 0.93),
+    ("lung1-002", "Heart", "Heart", 0.88),
     ("breast", "Lung_L", "Lt Lung", 0.93),
     ("breast", "Heart", "Heart", 0.75),
 ]
@@ -35,14 +44,14 @@ ORGANS = [
 @pytest.fixture(scope="module")
 def contoured(tmp_path_factory):
     @cache
-    def run(name):
+    def run(name, model=None):
         folder, output = real_case(name), tmp_path_factory.mktemp(name)
         return SimpleNamespace(
             ct=folder / "ct",
             output=output,
             grid=open_ct(folder / "ct").grid,
             clinical=read_structures(folder / "rtstruct.dcm"),
-            result=contour(folder / "ct", output).contouring,
+            result=contour(folder / "ct", output, model_folder=model).contouring,
         )
 
     return run
@@ -81,3 +90,90 @@ def test_other_programs_accept_the_rtstruct(contoured, name, tmp_path):
     for structure in case.result.structures:
         assert np.count_nonzero(theirs[structure.name] != structure.full_mask(case.grid)) == 0
     assert dciodvfy_errors(case.output / "rtstruct.dcm") == []
+
+
+def dsc_of(structure, clinical, name, grid):
+    scored = ~clinical["GTV-1"].full_mask(grid) if structure.name == "Lung_R" else True
+    return dice(structure.full_mask(grid) & scored, clinical[name].full_mask(grid) & scored)
+
+
+@pytest.mark.xfail(reason="the starter model takes the bladder's neck along", strict=True)
+def test_the_bladder_is_near_the_commercial_model_s(contoured):
+    case = contoured("pelvis-002")
+    assert (
+        dsc_of(case.result.organs["Bladder"].structure, case.clinical, "Vescica", case.grid)
+        >= 0.822
+    )
+
+
+def test_the_u_net_meets_the_pelvis(contoured):
+    case = contoured("pelvis-002", "starter-unet")
+    scores = [
+        dsc_of(case.result.organs[o].structure, case.clinical, n, case.grid)
+        for _, o, n, _ in ORGANS[:3]
+    ]
+    print(f"\nU-Net: DSC {np.round(scores, 3)}")
+    assert min(scores) >= 0.6
+
+
+def with_slices(ct, thickness_mm):
+    """Each new slice is the mean of the linearly interpolated scan over its thickness."""
+    old_mm = ct.grid.spacing_mm[0]
+    faces = np.arange(-old_mm / 2, (len(ct.voxels) - 0.5) * old_mm + 1e-6, thickness_mm)
+    places = (faces[:-1, None] + thickness_mm * (np.arange(10) + 0.5) / 10) / old_mm
+    weights = np.maximum(
+        1 - abs(places.clip(0, len(ct.voxels) - 1)[..., None] - np.arange(len(ct.voxels))), 0
+    ).mean(axis=1)
+    voxels = np.tensordot(weights.astype(np.float32), ct.voxels, 1)
+    steps = ct.grid.steps_mm * [[thickness_mm / old_mm], [1], [1]]
+    return Volume(
+        voxels, Grid.from_steps(voxels.shape, ct.grid.to_patient([places[0].mean(), 0, 0]), steps)
+    )
+
+
+@pytest.mark.parametrize("name", SHOWN)
+def test_how_a_scan_is_stored_hardly_moves_its_scores(contoured, name):
+    case, model = contoured(name), load_model(BUILT_IN["starter"], CPU)
+    ct, pairs = open_ct(case.ct).read_hounsfield(), [(o, n) for c, o, n, _ in ORGANS if c == name]
+
+    def scores(result):
+        return np.array(
+            [dsc_of(result.organs[o].structure, case.clinical, n, case.grid) for o, n in pairs]
+        )
+
+    stored = {position: in_position(ct, position) for position in ("FFS", "HFP")}
+    stored |= {f"{size} mm": with_slices(ct, size) for size in (1, 5)}
+    moves = {
+        how: scores(contour_volume(each, model)) - scores(case.result)
+        for how, each in stored.items()
+    }
+    print(f"\n{name}:", {how: each.round(3).tolist() for how, each in moves.items()})
+    assert abs(np.array(list(moves.values()))).max() <= 0.02
+
+
+@pytest.mark.parametrize("model", BUILT_IN)
+def test_a_woman_who_was_left_out_of_training_gets_no_prostate(model, tmp_path):
+    path = DATA / "train" / "ct" / "colon-0518.nii.gz"
+    if not path.exists():
+        pytest.skip(f"{path} is missing")
+    assert "colon-0518" not in load_model(BUILT_IN[model], CPU).description.training["scans"]
+    found = contour(path, tmp_path, model_folder=model).contouring.structures
+    assert [each.name for each in found] == ["Bladder", "Rectum"]
+
+
+def test_faults_raise_a_warning_and_few_clinical_contours_do(contoured):
+    regions = load_model(BUILT_IN["starter"], CPU).description.regions
+    known, flagged, missed = {o.name: o for region in regions for o in region.organs}, [], []
+    for name in SHOWN:
+        case = contoured(name)
+        ct = open_ct(case.ct).read_hounsfield().upright()
+        for organ, clinical in [(o, case.clinical[n]) for c, o, n, _ in ORGANS if c == name]:
+            flagged += [organ] * bool(doubts_about(clinical, known[organ], ct, case.result))
+            for fault, mask in faults_of(clinical.full_mask(ct.grid), ct.grid).items():
+                if not doubts_about(
+                    Structure(organ, Volume(mask, ct.grid)), known[organ], ct, case.result
+                ):
+                    missed.append((name, organ, fault))
+    print(f"\nClinical contours with a warning: {flagged}")
+    assert missed == []
+    assert len(flagged) <= len(ORGANS) / 5

@@ -1,0 +1,140 @@
+"""Long work that never holds the window: a generator, stepped by a timer, that calls a worker."""
+
+import logging
+import shutil
+import subprocess
+import tempfile
+import time
+from collections.abc import Callable, Generator
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, TypeVar
+
+import qt
+import slicer
+
+from AutoSegDoseLib.core.errors import AutoSegDoseError
+
+from .install import worker_environment
+from .worker import exchange
+
+Result = TypeVar("Result")
+Task = Generator[tuple[float, str] | None, None, Result]
+"""It yields its progress while it waits, and None when it has more to do at once."""
+
+WORKER = Path(__file__).parent / "worker" / "main.py"
+WAIT_MS, BUSY_SECONDS = 20, 0.02
+
+
+class WorkerError(AutoSegDoseError):
+    pass
+
+
+def launch(*arguments: str) -> list[str]:
+    """The command that starts the worker in Slicer's own Python."""
+    python = shutil.which("PythonSlicer")
+    if not python:
+        raise WorkerError("PythonSlicer is not on Slicer's path. Install Slicer again.")
+    return [python, str(WORKER), *arguments]
+
+
+def in_worker(job: str, *arguments: object) -> Task[Any]:
+    """Call "module.function" of the `worker` package. Closing this task stops the process."""
+    module, function = job.split(".")
+    folder = Path(tempfile.mkdtemp(prefix="AutoSegDose-", dir=slicer.app.temporaryPath))
+    try:
+        (folder / exchange.WANTED).touch()
+        command = launch(str(folder), module)
+        process = slicer.util.launchConsoleProcess(command, updateEnvironment=worker_environment())
+        yield from exchange.write(folder / exchange.REQUEST, (function, arguments))
+        progress = 0.0, "Starting"
+        while not (folder / exchange.ANSWER).exists():
+            if process.poll() is not None:
+                raise WorkerError(_why_it_died(process, folder))
+            with suppress(OSError, ValueError):  # the worker may be writing it
+                share, step, _ = (folder / exchange.PROGRESS).read_text("utf-8").split("\n")
+                progress = float(share), step
+            yield progress
+        result, refusal = yield from exchange.read(folder / exchange.ANSWER)
+        if refusal:
+            logging.debug(_log(folder))
+            raise WorkerError(refusal)
+        return result
+    finally:
+        shutil.rmtree(folder, ignore_errors=True)
+
+
+def _log(folder: Path) -> str:
+    path = folder / exchange.LOG
+    return path.read_text("utf-8", "replace") if path.exists() else ""
+
+
+def _why_it_died(process: "subprocess.Popen[str]", folder: Path) -> str:
+    last_words = "".join(_log(folder).strip().splitlines()[-1:])
+    cause = last_words or "It may have run out of memory; close other programs and try again."
+    return f"The worker stopped with code {process.returncode}. {cause}"
+
+
+class Runner:
+    """Runs one task at a time. `on_end` gets what the task returned, or why it did not."""
+
+    def __init__(
+        self, on_progress: Callable[[float, str], None], on_end: Callable[[str, bool], None]
+    ) -> None:
+        self._on_progress, self._on_end = on_progress, on_end
+        self._task: Task[str] | None = None
+        self._timer = qt.QTimer()
+        self._timer.setSingleShot(True)
+        self._timer.connect("timeout()", self._step)
+        self._stepping = False
+
+    @property
+    def busy(self) -> bool:
+        return self._task is not None
+
+    def start(self, task: Task[str]) -> None:
+        self._task = task
+        self._timer.start(0)
+
+    def cancel(self, cause: str) -> None:
+        # A task may itself remove nodes, such as the results that it replaces.
+        if self._task and not self._stepping:
+            self._timer.stop()
+            self._task.close()
+            self._end(cause, failed=False)
+
+    def _step(self) -> None:
+        if self._task is None:
+            return
+        self._stepping, until = True, time.monotonic() + BUSY_SECONDS
+        try:
+            while (progress := next(self._task)) is None and time.monotonic() < until:
+                pass
+        except StopIteration as stop:
+            self._end(stop.value, failed=False)
+        except (AutoSegDoseError, OSError) as error:
+            self._end(str(error), failed=True)
+        except Exception as error:
+            logging.exception("AutoSegDose failed")
+            self._end(f"Something went wrong ({error!r}). The error log has more.", failed=True)
+        else:
+            if progress:
+                self._on_progress(*progress)
+            self._timer.start(WAIT_MS if progress else 0)
+        finally:
+            self._stepping = False
+
+    def _end(self, message: str, failed: bool) -> None:
+        self._task = None
+        self._on_end(message, failed)
+
+
+def wait_for(task: Task[Result]) -> Result:
+    """For scripts and self-tests."""
+    try:
+        while True:
+            if next(task):
+                slicer.app.processEvents()
+                time.sleep(WAIT_MS / 1000)
+    except StopIteration as stop:
+        return stop.value

@@ -1,0 +1,1 @@
+"""What runs in the worker process. Nothing here imports slicer or qt."""

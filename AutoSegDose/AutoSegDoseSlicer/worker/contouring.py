@@ -1,0 +1,63 @@
+"""The jobs that need torch."""
+
+from pathlib import Path
+
+import numpy as np
+
+from AutoSegDoseLib.contouring.device import choose_device
+from AutoSegDoseLib.contouring.model import load_model
+from AutoSegDoseLib.contouring.pipeline import Hints, contour_volume
+from AutoSegDoseLib.core.grid import Box, Grid, refuse_oversized
+from AutoSegDoseLib.core.progress import Progress
+from AutoSegDoseLib.core.structure import Structure
+from AutoSegDoseLib.core.volume import Volume
+from AutoSegDoseLib.io.ct import check_hounsfield, check_size, ct_of_files, open_ct
+from AutoSegDoseLib.io.find_series import open_slices
+from AutoSegDoseLib.io.model_folders import find_model
+from AutoSegDoseLib.workflows.contour_record import contour_record
+from AutoSegDoseLib.workflows.record import Record
+
+from .parcels import CtParcel, Surface
+from .surfaces import surface_of
+
+
+def contour(
+    ct: CtParcel,
+    model_name: str,
+    organs: list[str],
+    device: str,
+    landmarks_mm: dict[str, np.ndarray],
+    rois: dict[str, Box],
+    progress: Progress,
+) -> tuple[Record, Grid, list[tuple[Structure, Surface]]]:
+    model = load_model(find_model(model_name), choose_device(device))
+    volume = hounsfield(ct)
+    female = any(each.female for file in ct.files[:1] for each in open_slices(file))
+    result = contour_volume(volume, model, organs, female, progress, Hints(landmarks_mm, rois))
+    progress(1, "Making the surfaces")
+    drawn = [(each, surface_of(each.mask(volume.grid))) for each in result.structures]
+    return contour_record(result, model, organs, []), volume.grid, drawn
+
+
+def hounsfield(ct: CtParcel) -> Volume:
+    if ct.volume is None:
+        return ct_of_files(ct.files).read_hounsfield()
+    refuse_oversized(ct.volume.grid.shape, ct.name)
+    check_size(ct.volume.grid, ct.name)
+    check_hounsfield(ct.volume, ct.name)
+    return ct.volume
+
+
+def sample(folder: Path, progress: Progress) -> Volume:
+    from AutoSegDoseLib.workflows.phantom import write_phantom
+
+    progress(0, "Generating a phantom")
+    write_phantom(folder)
+    return open_ct(folder).read_hounsfield(progress)
+
+
+def import_model(source: Path, progress: Progress) -> str:
+    from AutoSegDoseLib.workflows.import_model import import_model as workflow
+    from AutoSegDoseLib.workflows.import_model import name_for
+
+    return workflow([source], name_for(source), progress=progress)["name"]

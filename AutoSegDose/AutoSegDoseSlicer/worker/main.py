@@ -1,0 +1,65 @@
+"""The worker process: `main.py FOLDER` runs a job, and `main.py -- ARGUMENTS` the command line."""
+
+import importlib
+import os
+import shutil
+import sys
+import threading
+import time
+import traceback
+from pathlib import Path
+
+POLL_SECONDS = 0.02
+LINGER_SECONDS = 300
+"""If nobody fetches the answer by then, Slicer has crashed, and the folder is ours to remove."""
+
+
+def run_job(folder: Path, module: str) -> None:
+    with (folder / "log").open("w") as log:
+        for stream in (1, 2):  # nobody reads the pipe, and a full one would block
+            os.dup2(log.fileno(), stream)
+
+    from AutoSegDoseLib.core.errors import AutoSegDoseError
+    from AutoSegDoseSlicer.worker import exchange
+
+    def leave() -> None:
+        shutil.rmtree(folder, ignore_errors=True)
+        os._exit(0)
+
+    def watch() -> None:
+        while (folder / exchange.WANTED).exists():
+            time.sleep(POLL_SECONDS)
+        leave()
+
+    def progress(share: float, step: str) -> None:
+        (folder / exchange.PROGRESS).write_text(f"{share}\n{step}\n", "utf-8")
+
+    threading.Thread(target=watch, daemon=True).start()
+    try:
+        jobs = importlib.import_module(f"AutoSegDoseSlicer.worker.{module}")
+        for _ in range(int(LINGER_SECONDS / POLL_SECONDS)):
+            if (folder / exchange.REQUEST).exists():
+                break
+            time.sleep(POLL_SECONDS)
+        function, arguments = exchange.at_once(exchange.read(folder / exchange.REQUEST))
+        answer: object = getattr(jobs, function)(*arguments, progress=progress), None
+    except AutoSegDoseError as error:
+        answer = None, str(error)
+    except Exception as error:
+        answer = None, f"The worker failed: {traceback.format_exception_only(error)[-1].strip()}"
+        traceback.print_exc()
+    exchange.at_once(exchange.write(folder / exchange.ANSWER, answer))
+    time.sleep(LINGER_SECONDS)
+    leave()
+
+
+if __name__ == "__main__":
+    sys.path[0] = str(Path(__file__).resolve().parents[2])
+    sys.path[:0] = filter(None, [os.environ.get("AUTOSEGDOSE_PACKAGES")])
+    importlib.import_module("AutoSegDoseSlicer")  # it finds the library
+    if sys.argv[1] == "--":
+        from AutoSegDoseLib.cli.main import app
+
+        app(sys.argv[2:], "autosegdose")
+    else:
+        run_job(Path(sys.argv[1]), sys.argv[2])

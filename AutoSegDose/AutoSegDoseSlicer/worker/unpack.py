@@ -1,0 +1,44 @@
+"""From parcels to the library's types."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from AutoSegDoseLib.core.contours import Planes
+from AutoSegDoseLib.core.grid import Grid
+from AutoSegDoseLib.core.polygons import Polygons, stack_polygons
+from AutoSegDoseLib.core.structure import Structure, StructureSet
+from AutoSegDoseLib.core.volume import Volume
+
+from .parcels import SegmentParcel
+
+DECIMALS = 4
+"""VTK keeps points at single precision. Rounding gives back the numbers that DICOM wrote."""
+
+
+def structure_set(segments: list[SegmentParcel], ct_grid: Grid | None) -> StructureSet:
+    if any(each.points_mm is not None for each in segments):
+        planes = Planes.of_image(ct_grid.upright()) if ct_grid else None
+        return stack_polygons(list(map(_polygons, segments)), planes)
+    drawn = StructureSet([])
+    for each in segments:
+        layer = each.layer and each.layer.trimmed()
+        mask = layer and Volume(layer.voxels == each.value, layer.grid).trimmed()
+        if mask and mask.voxels.size:
+            drawn.structures.append(Structure(each.name, mask, each.colour))
+        else:
+            drawn.left_out[each.name] = "no voxels"
+    masks = [each.source.grid for each in drawn.structures if isinstance(each.source, Volume)]
+    if not masks:
+        return drawn
+    # Slicer crops each layer to its segments, so the image that they were drawn on is unknown.
+    return replace(drawn, grid=masks[0].extended_to([each.corners_mm for each in masks]))
+
+
+def _polygons(segment: SegmentParcel) -> Polygons:
+    points = np.zeros((0, 3)) if segment.points_mm is None else segment.points_mm.round(DECIMALS)
+    lines = np.split(points, segment.ends[:-1]) if segment.ends else []
+    # SlicerRT closes a contour by naming its first point again.
+    loops = [each[:-1] if len(each) > 1 and (each[0] == each[-1]).all() else each for each in lines]
+    closed = [each for each in loops if len(each) >= 3]
+    return Polygons(segment.name, closed, len(loops) - len(closed), colour=segment.colour)

@@ -1,0 +1,155 @@
+"""An nnU-Net, run on its own predictor's voxels and tiles, but only on those near the ROI."""
+
+import itertools
+from collections.abc import Callable
+from functools import cache
+from typing import Any
+
+import numpy as np
+import torch
+from scipy import ndimage
+from torch import nn
+
+from ..core.errors import ModelError
+from ..core.grid import Box, Grid
+from ..core.volume import Volume
+from .description import ImportedDesign
+from .tiles import blend_tiles, tile_starts
+
+ARCHITECTURES = ("PlainConvUNet", "ResidualEncoderUNet")
+LAYERS = {
+    each.__name__: each
+    for each in (nn.Conv3d, nn.InstanceNorm3d, nn.BatchNorm3d, nn.LeakyReLU, nn.ReLU, nn.Dropout3d)
+}
+"""A plan names its layers. They are looked up here, and never imported by that name."""
+INSTALL = "pip install --no-deps dynamic-network-architectures==0.3.1"
+MAX_BLOCKS = 200
+ANISOTROPY = 3
+"""Beyond this ratio of voxel sizes, nnU-Net takes the nearest slice and does not interpolate."""
+LEAD_PER_SCORE = 100.0
+NEGLIGIBLE_WEIGHT = 1e-5
+
+
+class ImportedNetwork(nn.Module):
+    def __init__(self, design: ImportedDesign) -> None:
+        super().__init__()
+        try:
+            from dynamic_network_architectures.architectures import unet
+        except ImportError as error:
+            raise ModelError(f"An nnU-Net model needs one more package: {INSTALL}") from error
+        if design.architecture not in ARCHITECTURES:
+            raise ValueError(f"its network is {design.architecture}, not a U-Net of nnU-Net's own")
+        arguments: dict[str, Any] = {
+            key: LAYERS[value.rpartition(".")[2]] if isinstance(value, str) else value
+            for key, value in design.arguments.items()
+        }
+        counts = (np.max(value) for key, value in arguments.items() if key.startswith("n_"))
+        if arguments["n_stages"] * max(counts) > MAX_BLOCKS:
+            raise ValueError("its network is absurdly deep")
+        self.design = design
+        self.folds = nn.ModuleList(
+            getattr(unet, design.architecture)(
+                input_channels=1, num_classes=design.outputs, deep_supervision=False, **arguments
+            )
+            for _ in range(design.folds)
+        )
+        for fold in self.folds:
+            _drop_aliases(fold)
+
+    def forward(self, tile: torch.Tensor) -> torch.Tensor:
+        """(1 + organs, z, y, x): the highest logit of all other labels, then of each organ's."""
+        axes = [2 + axis for axis in self.design.mirror_axes]
+        flips = [each for n in range(len(axes) + 1) for each in itertools.combinations(axes, n)]
+        image = tile[None, None].contiguous(memory_format=torch.channels_last_3d)
+        logits = tile.new_zeros(1)
+        for fold, flip in itertools.product(self.folds, flips):
+            logits = logits + (fold(image.flip(flip)).flip(flip) if flip else fold(image))[0]
+        own = list(itertools.chain(*self.design.labels))
+        others = [label for label in range(self.design.outputs) if label not in own]
+        highest = [logits[labels].amax(dim=0) for labels in (others, *self.design.labels)]
+        return torch.stack(highest) / (len(self.folds) * len(flips))
+
+    def scores(
+        self, ct: Volume, roi: Box, device: torch.device, after_tile: Callable[[float], None]
+    ) -> tuple[torch.Tensor, Grid]:
+        """(organ, z, y, x) on a block of the CT's voxels: above a half where the organ wins."""
+        design = self.design
+        ct = as_trained(ct, design)
+        spacing, target = ct.grid.spacing_mm, np.array(design.spacing_mm)
+        sizes = np.maximum(np.rint(spacing / target * ct.grid.shape), 1).astype(int).tolist()
+        window, thick = ct.grid.window(roi.corners_mm, margin=1), _thick_axis(spacing, target)
+        there, back, starts, read = [], [], [], []
+        for axis, (old, new, tile) in enumerate(
+            zip(ct.grid.shape, sizes, design.tile_voxels, strict=True)
+        ):
+            # An axis that is shorter than a tile is padded evenly, with zeros.
+            padding = (max(tile - new, 0) // 2, (max(tile - new, 0) + 1) // 2)
+            forth = np.pad(_resizing(old, new, 0 if axis == thick else 3), (padding, (0, 0)))
+            home = np.pad(_resizing(new, old, int(axis != thick))[window[axis]], ((0, 0), padding))
+            firsts = tile_starts(len(forth), tile, _used(home))
+            span = slice(firsts[0], firsts[-1] + tile)
+            read.append(_used(forth[span]))
+            there.append(forth[span, read[-1]])
+            back.append(home[:, span])
+            starts.append([first - span.start for first in firsts])
+        image = torch.from_numpy(ct.voxels[tuple(read)].astype(np.float32, order="C")).to(device)
+        low, high, mean, deviation = design.normalisation_hu or _own_statistics(ct.voxels)
+        image.clamp_(low, high).sub_(mean).div_(max(deviation, 1e-8))
+        logits = blend_tiles(self, _resized(image, there), design.tile_voxels, starts, after_tile)
+        logits = torch.stack([_resized(each, back) for each in logits])
+        first, second = logits.topk(2, dim=0).values
+        lead = logits[1:] - torch.where(logits[1:] == first, second, first)
+        return (0.5 + lead / LEAD_PER_SCORE).clamp_(0, 1), ct.grid.crop(window)
+
+
+def as_trained(ct: Volume, design: ImportedDesign) -> Volume:
+    """The same voxels, with their axes in the order and direction that the network knows."""
+    if design.orientation:
+        letters = design.orientation[::-1]
+        order = ["SIPALR".index(letter) // 2 for letter in letters]
+        ct = ct.upright().reordered(order, np.array([letter in "IAR" for letter in letters]))
+    return ct.reordered(design.transpose, np.zeros(3, bool))
+
+
+def _drop_aliases(network: nn.Module) -> None:
+    """These networks list most layers under several names, which would be stored several times."""
+    for block in [each for each in network.modules() if hasattr(each, "all_modules")]:
+        for alias in dict(block.named_children()).keys() - {"all_modules"}:
+            delattr(block, alias)
+    del network.get_submodule("decoder").encoder
+
+
+def _own_statistics(hu: np.ndarray) -> list[float]:
+    mean, square = np.mean(
+        [(each.mean(), np.square(each, dtype=float).mean()) for each in hu], axis=0
+    )
+    return [-np.inf, np.inf, mean, np.sqrt(square - mean**2)]
+
+
+def _thick_axis(spacing: np.ndarray, target: np.ndarray) -> int | None:
+    for sizes in (spacing, target):
+        if sizes.max() / sizes.min() > ANISOTROPY:
+            return int(sizes.argmax()) if (sizes == sizes.max()).sum() == 1 else None
+    return None
+
+
+@cache
+def _resizing(old: int, new: int, order: int) -> np.ndarray:
+    """(new, old): spline interpolation along one axis, which is linear in the values."""
+    return np.transpose(
+        [
+            ndimage.zoom(unit, new / old, order=order, mode="nearest", grid_mode=True)
+            for unit in np.eye(old)
+        ]
+    )
+
+
+def _used(matrix: np.ndarray) -> slice:
+    columns = np.flatnonzero(abs(matrix).max(axis=0) > NEGLIGIBLE_WEIGHT)
+    return slice(int(columns[0]), int(columns[-1]) + 1)
+
+
+def _resized(values: torch.Tensor, matrices: list[np.ndarray]) -> torch.Tensor:
+    for matrix in matrices:
+        values = torch.tensordot(values, values.new_tensor(matrix), dims=([0], [1]))
+    return values

@@ -1,0 +1,179 @@
+"""Reading an nnU-Net v2 results folder. Nothing in it is imported or run."""
+
+import io
+import json
+import pickle
+import re
+import zipfile
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from torch.torch_version import TorchVersion
+
+from ..core.errors import ModelError, printable
+from .description import ImportedDesign
+from .imported import ImportedNetwork
+
+Folder = Path | zipfile.Path
+CHECKPOINTS = ("checkpoint_final.pth", "checkpoint_best.pth")
+SAFE_TORCH = "2.6"
+DEEPEST = 3
+NUMBER_TYPES = (np.float16, np.float32, np.float64, np.int32, np.int64, np.bool_)
+
+
+def results_folders(folder: Folder, depth: int = DEEPEST) -> Iterator[Folder]:
+    if (folder / "plans.json").exists():
+        yield folder
+    elif depth:
+        for each in folder.iterdir():
+            if each.is_dir() and not each.name.startswith((".", "__MACOSX")):
+                yield from results_folders(each, depth - 1)
+
+
+def read_results(
+    folder: Folder,
+    organ_of: Callable[[str], str | None],
+    folds: Sequence[str] = (),
+    orientation: str | None = None,
+) -> tuple[ImportedNetwork, dict[str, list[str]]]:
+    """The network, and the labels that make up each organ. `organ_of` takes a label's name."""
+    try:
+        plans, dataset = (
+            json.loads((folder / f"{n}.json").read_bytes()) for n in ("plans", "dataset")
+        )
+        labels = _labels(dataset)
+        organs: dict[str, list[str]] = {}
+        for name in labels:
+            if organ := organ_of(name):
+                organs.setdefault(organ, []).append(name)
+        if not organs:
+            raise ModelError(
+                f"No label of {folder} is an organ with landmarks. "
+                f"It has: {printable(', '.join(labels))}. Use --label NAME=ORGAN."
+            )
+        checkpoints = [_read_checkpoint(path) for path in _checkpoint_files(folder, folds)]
+        design = ImportedDesign(
+            organs=list(organs),
+            labels=[[labels[name] for name in names] for names in organs.values()],
+            outputs=len(set(labels.values())),
+            folds=len(checkpoints),
+            mirror_axes=list(checkpoints[0].get("inference_allowed_mirroring_axes") or []),
+            orientation=orientation or _orientation(plans),
+            **_planned(plans, checkpoints[0]["init_args"]["configuration"]),
+        )
+        with torch.device("meta"):
+            network = ImportedNetwork(design)
+        for fold, checkpoint in zip(network.folds, checkpoints, strict=True):
+            weights = {
+                re.sub(r"^(module\.|_orig_mod\.)+", "", k): v
+                for k, v in checkpoint["network_weights"].items()
+            }
+            fold.load_state_dict(
+                {name: weights[name].clone() for name in fold.state_dict()}, assign=True
+            )
+    except (
+        AssertionError,
+        AttributeError,
+        LookupError,
+        OSError,
+        RuntimeError,
+        TypeError,
+        ValueError,
+        zipfile.BadZipFile,
+    ) as error:
+        cause = f"it lacks {error}" if isinstance(error, KeyError) else " ".join(str(error).split())
+        raise ModelError(f"{folder} cannot be imported: {printable(cause)[:200]}.") from error
+    return network, organs
+
+
+def _labels(dataset: dict[str, Any]) -> dict[str, int]:
+    if len(dataset.get("channel_names") or dataset["modality"]) != 1:
+        raise ValueError("it takes several images, and only a CT can be given")
+    if any(isinstance(value, list) for value in dataset["labels"].values()):
+        raise ValueError("it was trained on regions, not on labels")
+    return {name: int(value) for name, value in dataset["labels"].items() if name != "ignore"}
+
+
+def _checkpoint_files(folder: Folder, wanted: Sequence[str]) -> list[Folder]:
+    found = {}
+    for fold in (each for each in folder.iterdir() if each.name.startswith("fold_")):
+        if files := [fold / name for name in CHECKPOINTS if (fold / name).exists()]:
+            found[fold.name.removeprefix("fold_")] = files[0]
+    chosen = list(wanted) or sorted(found.keys() - {"all"}) or list(found)
+    if not chosen or set(chosen) - found.keys():
+        raise ValueError(f"its folds with a checkpoint are: {', '.join(sorted(found)) or 'none'}")
+    return [found[name] for name in chosen]
+
+
+def _read_checkpoint(path: Folder) -> dict[str, Any]:
+    if TorchVersion(torch.__version__) < SAFE_TORCH:
+        raise ModelError(
+            f"Before version {SAFE_TORCH}, torch can be made to run code from a checkpoint. Import "
+            "the model with a newer torch; the folder that this gives works with any."
+        )
+    # Its log holds numpy's numbers, under the name that the numpy of its day gave them.
+    scalar: Any = np.float32().__reduce__()[0]
+    numbers: list[Any] = [(scalar, f"numpy.{core}.multiarray.scalar") for core in ("core", "_core")]
+    numbers += [np.dtype, *(type(np.dtype(each)) for each in NUMBER_TYPES)]
+    try:
+        with torch.serialization.safe_globals(numbers):
+            checkpoint = torch.load(io.BytesIO(path.read_bytes()), "cpu", weights_only=True)
+    except (pickle.UnpicklingError, EOFError) as error:
+        raise ModelError(f"{path} is damaged, or holds more than weights, such as code.") from error
+    return checkpoint | {"optimizer_state": None}
+
+
+def _orientation(plans: dict[str, Any]) -> str | None:
+    turns = (
+        "Reorient" in plans["image_reader_writer"] or "TotalSegmentator" in plans["dataset_name"]
+    )
+    return "RAS" if turns else None
+
+
+def _planned(plans: dict[str, Any], name: str) -> dict[str, Any]:
+    configuration = plans["configurations"][name]
+    for _ in plans["configurations"]:
+        configuration = (
+            plans["configurations"].get(configuration.pop("inherits_from", None), {})
+            | configuration
+        )
+    if len(configuration["patch_size"]) != 3 or configuration.get("previous_stage"):
+        raise ValueError(f"it is {name}; only 3d_fullres and 3d_lowres can be run")
+    (scheme,) = configuration["normalization_schemes"]
+    if scheme not in ("CTNormalization", "ZScoreNormalization"):
+        raise ValueError(f"it uses {scheme}, which is not for CT")
+    hu = plans["foreground_intensity_properties_per_channel"]["0"]
+    window = [hu[key] for key in ("percentile_00_5", "percentile_99_5", "mean", "std")]
+    described = configuration.get("architecture") or _before_version_2_3(configuration)
+    return {
+        "architecture": described["network_class_name"].rpartition(".")[2],
+        "arguments": described["arch_kwargs"],
+        "spacing_mm": configuration["spacing"],
+        "tile_voxels": configuration["patch_size"],
+        "transpose": plans["transpose_forward"],
+        "normalisation_hu": window if scheme == "CTNormalization" else None,
+    }
+
+
+def _before_version_2_3(configuration: dict[str, Any]) -> dict[str, Any]:
+    """Such plans, as TotalSegmentator's are, leave the layers unsaid."""
+    name, blocks = configuration["UNet_class_name"], configuration["n_conv_per_stage_encoder"]
+    first, most = configuration["UNet_base_num_features"], configuration["unet_max_num_features"]
+    arguments = {
+        "n_stages": len(blocks),
+        "features_per_stage": [min(first * 2**stage, most) for stage in range(len(blocks))],
+        "kernel_sizes": configuration["conv_kernel_sizes"],
+        "strides": configuration["pool_op_kernel_sizes"],
+        "n_conv_per_stage" if name == "PlainConvUNet" else "n_blocks_per_stage": blocks,
+        "n_conv_per_stage_decoder": configuration["n_conv_per_stage_decoder"],
+        "conv_op": "Conv3d",
+        "conv_bias": True,
+        "norm_op": "InstanceNorm3d",
+        "norm_op_kwargs": {"eps": 1e-5, "affine": True},
+        "nonlin": "LeakyReLU",
+        "nonlin_kwargs": {"inplace": True},
+    }
+    return {"network_class_name": name, "arch_kwargs": arguments}

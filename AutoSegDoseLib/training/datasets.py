@@ -1,0 +1,170 @@
+"""Finding the labelled scans in a folder: DICOM exports, image pairs, or an nnU-Net data set."""
+
+import json
+import re
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from ..core.errors import InputError
+from ..core.names import Names
+from ..core.organs import organ_named
+from ..core.progress import Progress, part_of, silent
+from ..core.structure import StructureSet
+from ..io.dicom_files import files_in, path_of
+from ..io.discovery import FoundStructures, Inventory, discover_files
+from ..io.image import is_image_file
+from ..io.patients import PatientFiles, files_by_patient
+from ..io.read_masks import IMAGE_ENDING
+from ..io.structures import read_structures
+from .scans import Scan
+
+LABEL_WORD = re.compile(r"(label|mask|seg|segmentation|structure|contour)s?(tr)?|gt")
+IMAGE_WORD = re.compile(r"(ct|image|img|imaging|volume|scan)s?(tr)?")
+FIRST_CHANNEL = re.compile(r"_0000$")
+
+
+@dataclass
+class Found:
+    scans: list[Scan] = field(default_factory=list)
+    left_out: dict[str, str] = field(default_factory=dict)
+    """Each case's name, and why."""
+
+
+class Finder:
+    def __init__(self, organs: Sequence[str], names: Names, labels: Sequence[str] = ()) -> None:
+        """`labels` are "VALUE=ORGAN", for label maps that do not name their values."""
+        self._organs, self._names, self._values = organs, names, defaultdict[str, list[int]](list)
+        for value, _, organ in (text.partition("=") for text in labels):
+            if not value.strip().isdecimal():
+                raise InputError(
+                    f"--label '{value}={organ}' lacks a value. Write it as 1=Prostate."
+                )
+            self._values[names.choose(organ.strip(), organs)].append(int(value))
+
+    def find(self, root: Path, progress: Progress = silent) -> Found:
+        if not root.is_dir():
+            raise InputError(f"{root} is not a folder. Check the path.")
+        found = Found()
+        if (root / "dataset.json").exists():
+            self._read_label_names(root / "dataset.json")
+            images = [f for part in ("imagesTr", "labelsTr") for f in files_in(root / part)]
+            self._add_pairs(root, images, found)
+            return found
+        groups = files_by_patient(root, part_of(progress, 0, 0.3))
+        exports = [group for group in groups if group.has_ct]
+        for index, group in enumerate(exports):
+            progress(0.3 + 0.7 * index / len(exports), "Matching the names")
+            self._add_export(root, group, found)
+        others = [group for group in groups if not group.has_ct]
+        self._add_pairs(root, [f for group in others for f in group.files], found)
+        for group in (each for each in others if not any(map(is_image_file, each.files))):
+            found.left_out[str(group.folder.relative_to(root))] = "It holds no CT."
+        return found
+
+    def _read_label_names(self, path: Path) -> None:
+        try:
+            labels = json.loads(path.read_bytes())["labels"]
+            for organ, name in self._matched(list(labels)).items():
+                value = labels[name]
+                self._values.setdefault(
+                    organ, list(map(int, value if isinstance(value, list) else [value]))
+                )
+        except (KeyError, TypeError, ValueError) as error:
+            raise InputError(
+                f"{path} does not list labels as nnU-Net v2 does ({error})."
+            ) from error
+
+    def _matched(self, names: list[str]) -> dict[str, str]:
+        found = {organ: self._names.find(organ, names) for organ in self._organs}
+        return {organ: name for organ, name in found.items() if name}
+
+    def _rois(self, drawn: StructureSet) -> dict[str, str]:
+        if rois := self._matched([structure.name for structure in drawn.structures]):
+            return rois
+        raise InputError(f"None of these is one of the organs: {', '.join(drawn.names)}.")
+
+    def _add_export(self, root: Path, group: PatientFiles, found: Found) -> None:
+        inventory = discover_files(group.files)
+        if not inventory.cts:
+            found.left_out[str(group.folder.relative_to(root))] = (
+                " ".join(inventory.unreadable) or "It holds no CT."
+            )
+        for ct in inventory.cts:
+            name = str(ct.path.relative_to(root))
+            try:
+                sets = [each for each in inventory.structure_sets if each.ct is ct]
+                chosen, rois = self._best_set(sets, inventory)
+            except InputError as error:
+                found.left_out[name] = str(error)
+                continue
+            assert ct.series
+            files = list(dict.fromkeys(path_of(each.header) for each in ct.series.slices))
+            absent = [o for o in self._organs if ct.series.female and organ_named(o).male_only]
+            patient = group.identity or str(group.folder)
+            found.scans.append(
+                Scan(name, patient, files, chosen.path, rois, absent=frozenset(absent))
+            )
+
+    def _best_set(
+        self, sets: list[FoundStructures], inventory: Inventory
+    ) -> tuple[FoundStructures, dict[str, str]]:
+        """One that a plan was made on, else the one with the most organs."""
+        usable, causes = [], [*inventory.unreadable]
+        for each in sets:
+            try:
+                usable.append((each, self._rois(each.content)))
+            except InputError as error:
+                causes.append(str(error))
+        if not usable:
+            raise InputError(" ".join(causes) or "No structure set belongs to this CT.")
+        planned = [plan.structures.path for plan in inventory.plans if plan.structures]
+        return max(
+            usable, key=lambda u: (u[0].path in planned, u[0].label != "AutoSegDose", len(u[1]))
+        )
+
+    def _add_pairs(self, root: Path, files: list[Path], found: Found) -> None:
+        """An image and its labels have the same path, but for words such as `ct` and `labels`."""
+        images, labels = {}, defaultdict(list)
+        for path in filter(is_image_file, files):
+            key, is_label = _pairing_key(path.relative_to(root))
+            if is_label:
+                labels[key].append(path)
+                labels[_pairing_key(path.parent.relative_to(root))[0] + ("folder",)].append(
+                    path.parent
+                )
+            else:
+                images[path] = key
+        patients = _patients([" ".join(key) for key in images.values()])
+        for (path, key), patient in zip(images.items(), patients, strict=True):
+            name = str(path.relative_to(root))
+            try:
+                candidates = set(labels[key] or labels[(*key, "folder")])
+                if len(candidates) != 1:
+                    raise InputError(f"{len(candidates) or 'No'} label files are named after it.")
+                drawn = candidates.pop()
+                values = dict(self._values) if drawn.is_file() else {}
+                rois = {} if values else self._rois(read_structures(drawn))
+                found.scans.append(Scan(name, patient, [path], drawn, rois, values))
+            except InputError as error:
+                found.left_out[name] = str(error)
+
+
+def _pairing_key(path: Path) -> tuple[tuple[str, ...], bool]:
+    stem = FIRST_CHANNEL.sub("", IMAGE_ENDING.sub("", path.as_posix()))
+    words = re.findall(r"[^\W_]+", stem.casefold())
+    is_label = path.name.lower().endswith(".seg.nrrd") or any(map(LABEL_WORD.fullmatch, words))
+    return tuple(
+        w for w in words if not LABEL_WORD.fullmatch(w) and not IMAGE_WORD.fullmatch(w)
+    ), is_label
+
+
+def _patients(names: list[str]) -> list[str]:
+    """Image files name no patient. `pat07_day2` is taken for the same person as `pat07_day1`."""
+    for numbers in range(1, 4):
+        starts = [re.match(rf"(\D*\d*){{{numbers}}}", name) for name in names]
+        patients = [start[0] for start in starts if start]
+        if len(set(patients)) > 1:
+            return patients
+    return names

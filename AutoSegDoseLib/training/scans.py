@@ -1,0 +1,119 @@
+"""Labelled scans as users have them, and their cache on the grids that training works on."""
+
+import hashlib
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+
+from ..core.errors import InputError
+from ..core.grid import Box
+from ..core.structure import Structure
+from ..core.volume import Volume
+from ..io.ct import ct_of_files
+from ..io.image import read_image
+from ..io.structures import read_structures
+from .cases import Cases, isotropic_case
+from .recipe import Recipe, RegionRecipe
+
+WHOLE_SHARE, NEAR_SHARE, FINEST_MM = 0.45, 0.85, 1.0
+"""Cases are finer than the agents' or the network's voxels, because warping blurs them again."""
+NEAR_MM = (75, 55, 60)
+MOST_OUTSIDE_SHARE = 0.5
+
+
+@dataclass(frozen=True)
+class Scan:
+    name: str
+    patient: str
+    ct: list[Path]
+    structures: Path
+    rois: dict[str, str] = field(default_factory=dict)
+    """Each organ's name among the structures."""
+    values: dict[str, list[int]] = field(default_factory=dict)
+    """Or its values in a label map."""
+    absent: frozenset[str] = frozenset()
+    """Organs that are known not to be in the scan if they are not drawn."""
+
+    def read(self) -> tuple[Volume, dict[str, Volume]]:
+        """The CT, and the mask of each organ that is drawn in it."""
+        ct = ct_of_files(self.ct)
+        if self.values:
+            labels = read_image(self.structures)
+            drawn = {
+                organ: Structure(
+                    organ, Volume(np.isin(labels.voxels, values), labels.grid).trimmed()
+                )
+                for organ, values in self.values.items()
+            }
+        else:
+            structures = read_structures(self.structures, ct)
+            drawn = {organ: structures[name] for organ, name in self.rois.items()}
+        drawn = {organ: structure for organ, structure in drawn.items() if structure.volume_cc}
+        if not drawn and not self.absent:
+            raise InputError(f"{self.structures} holds none of the organs.")
+        if any(each.share_outside(ct.grid) > MOST_OUTSIDE_SHARE for each in drawn.values()):
+            raise InputError(f"{self.structures} lies outside the CT {ct.path}.")
+        masks = {organ: structure.mask(ct.grid) for organ, structure in drawn.items()}
+        return ct.read_hounsfield(), {o: mask for o, mask in masks.items() if mask.voxels.size}
+
+    @cached_property
+    def stamp(self) -> str:
+        """Changes with the files."""
+        files = [*self.ct, self.structures, *sorted(self.structures.glob("*"))]
+        states = [(each.stat().st_size, each.stat().st_mtime_ns) for each in files]
+        return fingerprint(self.name, self.rois, self.values, sorted(self.absent), states)
+
+
+class Cache:
+    """Holds patients' images, so it lies apart from the model."""
+
+    def __init__(self, folder: Path, recipe: Recipe) -> None:
+        self._folder, self._recipe = folder, recipe
+
+    def prepare(self, scan: Scan) -> None:
+        paths = {
+            self._path(scan, region, near): (region, near)
+            for region in self._recipe.regions
+            for near in (True, False)
+        }
+        done = self._folder / f"{fingerprint(*(path.name for path in paths))}.done"
+        if done.exists():
+            return
+        ct, masks = scan.read()
+        organs = self._recipe.organs
+        masks = {organ: mask for organ, mask in masks.items() if organ in organs}
+        undrawn = frozenset(organs) - masks.keys() - scan.absent
+        for path, (region, near) in paths.items():
+            corners = [masks[organ].grid.corners_mm for organ in region.organs if organ in masks]
+            if corners or not near:
+                box = Box.around(corners).grown(NEAR_MM) if near else ct.grid.bounds
+                case = isotropic_case(ct, masks, organs, box, _spacing_mm(region, near))
+                if case.shown_organs & region.organs.keys() or not near:
+                    replace(case, undrawn=undrawn).save(path)
+        done.touch()
+
+    def cases(self, scans: list[Scan], region: RegionRecipe, near: bool) -> Cases:
+        """Whole scans, or the crops around the region of those that show it."""
+        return Cases([path for scan in scans if (path := self._path(scan, region, near)).exists()])
+
+    def _path(self, scan: Scan, region: RegionRecipe, near: bool) -> Path:
+        key = (
+            scan.stamp,
+            self._recipe.organs,
+            near and list(region.organs),
+            _spacing_mm(region, near),
+        )
+        return self._folder / f"{fingerprint(*key)}.npz"
+
+
+def fingerprint(*values: object) -> str:
+    return hashlib.sha256(repr(values).encode()).hexdigest()[:16]
+
+
+def _spacing_mm(region: RegionRecipe, near: bool) -> float:
+    if near:
+        spacing_mm = region.network.spacing_mm
+        return max(NEAR_SHARE * spacing_mm, min(spacing_mm, FINEST_MM))
+    return WHOLE_SHARE * region.agents.scales[-1].voxel_mm

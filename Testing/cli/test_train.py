@@ -1,0 +1,155 @@
+import json
+import os
+import subprocess
+import sys
+import time
+
+import pytest
+import torch
+from support.command import record, refusal
+from support.training import TINY, write_export, write_pairs
+
+from AutoSegDoseLib.contouring.device import CPU
+from AutoSegDoseLib.contouring.model import load_model
+
+EAGER = """
+from AutoSegDoseLib.training import loop
+from AutoSegDoseLib.cli.main import app
+loop.CHECKPOINT_SECONDS = -1
+app()
+"""
+
+
+@pytest.fixture(scope="module")
+def pairs(tmp_path_factory):
+    return write_pairs(tmp_path_factory.mktemp("pairs"), 4)
+
+
+def test_fine_tuning_on_exports_ends_in_a_scored_model_that_names_no_patient(tmp_path):
+    for seed in range(4):
+        write_export(
+            tmp_path / "data" / f"Smith{seed}",
+            seed,
+            f"Smith{seed}",
+            ["Prostata", "Vescica"],
+            spacing_mm=3,
+        )
+    (tmp_path / "data" / "Jones").mkdir()
+    model = tmp_path / "ours"
+    result = record(
+        "train",
+        tmp_path / "data",
+        "-o",
+        model,
+        "--recipe",
+        "unet",
+        "--organ",
+        "prostata",
+        "--from",
+        "starter-unet",
+        "--keep-agents",
+        "--steps",
+        1,
+    )
+    assert result["patients"] == {"training": 2, "validation": 1, "test": 1}
+    assert result["cases"]["Jones"]["part"] == "left out"
+    assert result["scores"]["Prostate"]["mean_dsc"] > 0.7
+    assert (
+        f"| Prostate | 1 | 0 | {result['scores']['Prostate']['mean_dsc']:.3f} |"
+        in (model / "model-card.md").read_text()
+    )
+    assert not any(
+        name in path.read_bytes() for path in model.iterdir() for name in (b"Smith", b"Jones")
+    )
+    assert (
+        record("contour", tmp_path / "data" / "Smith0", "-o", tmp_path / "out", "--model", model)[
+            "model"
+        ]["name"]
+        == "ours"
+    )
+
+
+def test_a_search_keeps_its_best_trial(pairs, tmp_path):
+    trials = record(
+        "train", pairs, "-o", tmp_path / "m", "--recipe", TINY, "--steps", 4, "--search", 3
+    )["search"]
+    kept = json.loads((tmp_path / "m" / "model.json").read_text())["training"]["recipe"]["regions"][
+        0
+    ]
+    assert len({each["learning_rate"] for each in trials}) == 3
+    assert kept["network_schedule"]["learning_rate"] == pytest.approx(
+        min(trials, key=lambda t: t["loss"])["learning_rate"]
+    )
+
+
+def test_a_killed_run_resumes(pairs, tmp_path):
+    arguments = ["train", pairs, "-o", tmp_path / "m", "--recipe", TINY, "--steps", 30]
+    checkpoints = tmp_path / "m.work" / "checkpoints"
+    with subprocess.Popen([sys.executable, "-c", EAGER, *map(str, arguments)]) as process:
+        while len(list(checkpoints.glob("[!.]*"))) < 2:
+            assert process.poll() is None
+            time.sleep(0.01)
+        process.kill()
+    saved = {path: path.stat().st_mtime_ns for path in checkpoints.glob("[!.]*")}
+    assert sorted(torch.load(path)["step"] == 30 for path in saved) == [False, True]
+    record(*arguments)
+    assert sum(path.stat().st_mtime_ns == then for path, then in saved.items()) == 1
+    assert load_model(tmp_path / "m", CPU).description.organ_names == [
+        "Prostate",
+        "Bladder",
+        "Rectum",
+    ]
+
+
+def test_two_processes_train_one_model(pairs, tmp_path):
+    arguments = ["train", pairs, "--recipe", TINY, "--steps", 6, "--device", "cpu"]
+    torchrun = [
+        sys.executable,
+        "-m",
+        "torch.distributed.run",
+        "--standalone",
+        "--local-addr",
+        "127.0.0.1",
+        "--nproc-per-node",
+        "2",
+    ]
+    command = [
+        *torchrun,
+        "-m",
+        "AutoSegDoseLib",
+        *map(str, arguments),
+        "-o",
+        tmp_path / "two",
+        "--json",
+    ]
+    result = subprocess.run(
+        command, capture_output=True, text=True, env=os.environ | {"GLOO_SOCKET_IFNAME": "lo"}
+    )
+    assert result.returncode == 0, result.stderr
+    assert json.loads(result.stdout)["patients"]["training"] == 2
+    record(*arguments, "-o", tmp_path / "one")
+    one, two = (load_model(tmp_path / name, CPU).networks[0].exit.weight for name in ("one", "two"))
+    assert 0 < (one - two).abs().max() < 0.1
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        (["--recipe", "best"], "unet-paper"),
+        (["--organ", "Heart"], "None of these is one of the organs"),
+        (["--organ", "Heart", "--organ", "Rectum"], "has Heart"),
+        (["--steps", 0], "number of steps"),
+        (["--recipe", TINY, "--from", "starter", "--steps", 1], "other layers"),
+    ],
+)
+def test_what_cannot_be_trained_is_refused(pairs, tmp_path, options, cause):
+    assert cause in refusal("train", pairs, "-o", tmp_path / "m", *options)
+
+
+def test_a_recipe_s_slip_is_named(pairs, tmp_path):
+    (tmp_path / "mine.toml").write_text(
+        'base = "unet"\n[[regions]]\nname = "pelvis"\nlos = "dice"\n'
+    )
+    assert "'los'" in refusal(
+        "train", pairs, "-o", tmp_path / "m", "--recipe", tmp_path / "mine.toml"
+    )

@@ -1,0 +1,1 @@
+# Stands in for the files of a Slicer build tree that an extension includes.
