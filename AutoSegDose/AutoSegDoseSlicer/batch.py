@@ -1,5 +1,6 @@
 """The command line inside Slicer, and a scene of what each case read and wrote."""
 
+import json
 import subprocess
 import sys
 from dataclasses import dataclass, field
@@ -10,9 +11,11 @@ import slicer
 
 from AutoSegDoseLib.core.errors import AutoSegDoseError, InputError, OutputError
 from AutoSegDoseLib.core.structure import own_grid
-from AutoSegDoseLib.io.ct import open_ct
+from AutoSegDoseLib.io.ct import Ct, ct_of_files, open_ct
 from AutoSegDoseLib.io.dose import read_dose
 from AutoSegDoseLib.io.structures import read_structures
+from AutoSegDoseLib.workflows.contour_patients import only_ct, patients_in
+from AutoSegDoseLib.workflows.study_case import MASKS, SOURCES
 
 from . import install
 from .segmentations import add_segmentation
@@ -21,12 +24,13 @@ from .views import show_ct
 from .volumes import add_dose, add_volume
 
 INSTALL, SAVE_SCENE, SCENE = "--install", "--save-scene", "scene.mrb"
+WITH_SCENES = ("contour", "demo", "compare", "dvh", "gamma", "plan", "impact", "study")
 
 
 @dataclass
 class Case:
     folder: Path
-    ct: Path | None = None
+    ct: Ct | None = None
     structures: dict[str, Path] = field(default_factory=dict)
     doses: dict[str, Path] = field(default_factory=dict)
     gy_per_unit: float | None = None
@@ -66,7 +70,7 @@ def _parsed(command: list[str]) -> dict[str, Any]:
     given = (
         known.make_context(command[0], command[1:], resilient_parsing=True).params if known else {}
     )
-    if not given.get("output") or command[0] not in ("contour", "demo", "compare", "dvh", "gamma"):
+    if not given.get("output") or command[0] not in WITH_SCENES or given.get("dry_run"):
         raise InputError(f"{SAVE_SCENE} needs a command that works on patients, and its -o.")
     return given
 
@@ -76,21 +80,51 @@ def _cases(command: str, given: dict[str, Any]) -> list[Case]:
         return {key.capitalize(): Path(given[key]) for key in keys if given.get(key)}
 
     folder = Path(given["output"])
+    if command == "study":
+        return list(map(_studied, sorted(folder.glob(f"private/*/{SOURCES}"))))
+    if command == "contour" and (patients := patients_in(Path(given["ct"]), folder)):
+        done = {name: each for name, each in patients.items() if (folder / name / MASKS).exists()}
+        return [
+            Case(folder / n, only_ct(each), {"AutoSegDose": folder / n / MASKS})
+            for n, each in done.items()
+        ]
+    ct = folder / "ct" if command == "demo" else paths("ct").get("Ct")
     case = Case(
-        folder, paths("ct").get("Ct"), paths("structures"), paths("dose"), given.get("gy_per_unit")
+        folder,
+        open_ct(ct) if ct else None,
+        paths("structures"),
+        paths("dose"),
+        given.get("gy_per_unit"),
     )
     (case.doses if command == "gamma" else case.structures).update(paths("reference", "test"))
     if command in ("contour", "demo"):
-        case.ct = case.ct or folder / "ct"
-        case.structures["AutoSegDose"] = folder / "segmentation.seg.nrrd"
+        case.structures["AutoSegDose"] = folder / MASKS
+    if command in ("plan", "impact", "demo"):
+        _add_plans(case, folder / "impact" if command == "demo" else folder)
     return [case]
+
+
+def _studied(path: Path) -> Case:
+    """A scene holds the patient's images, so it stays in the private folder."""
+    read = json.loads(path.read_bytes())
+    ct = ct_of_files(list(map(Path, read["ct"]))) if read["ct"] else None
+    case = Case(path.parent, ct, {name: Path(each) for name, each in read["structures"].items()})
+    if len(read["doses"]) == 1:
+        case.doses["Clinical dose"] = Path(read["doses"][0])
+    _add_plans(case, path.parent)
+    return case
+
+
+def _add_plans(case: Case, folder: Path) -> None:
+    for pattern in ("rtdose.dcm", "*/rtdose.dcm", "*/*/rtdose.dcm"):
+        for path in sorted(folder.glob(pattern)):
+            case.doses[" ".join(["Plan", *path.parent.relative_to(folder).parts])] = path
 
 
 def _save_scene(case: Case) -> None:
     """Under a new name if need be: an earlier scene may hold a user's edits."""
     slicer.mrmlScene.Clear()
-    ct = open_ct(case.ct) if case.ct else None
-    if ct:
+    if ct := case.ct:
         show_ct(add_volume(ct.read_hounsfield(), "CT"), soft_tissue=True)
     for name, path in case.structures.items():
         if structures := (drawn := read_structures(path, ct)).structures:

@@ -83,7 +83,7 @@ def compare_doses(
     segments = (yield from segment_parcels(structures, frame)) if structures else []
     given = doses, segments, _grid(ct, frame), settings.gy_per_unit, settings.dvh, settings.gamma
     result = yield from in_worker("evaluation.compare_dose_pair", *given, export)
-    yield from _show(result, [reference, test], ct, owner)
+    yield from show_doses(result, [reference, test], ct, owner)
     return result.record
 
 
@@ -94,7 +94,7 @@ def _grid(ct: Node | None, frame: Node | None) -> Grid | None:
     return volume_of(ct, frame).grid
 
 
-def _show(result: DoseViews, doses: list[Node], ct: Node | None, owner: Node) -> Task[None]:
+def show_doses(result: DoseViews, doses: list[Node], ct: Node | None, owner: Node) -> Task[None]:
     while owner.GetNumberOfNodeReferences(SHOWN):
         earlier = owner.GetNodeReference(SHOWN)
         owner.RemoveNthNodeReferenceID(SHOWN, 0)

@@ -5,7 +5,6 @@ from pathlib import Path
 from typing import Any
 
 import qt
-import slicer
 
 from AutoSegDoseLib.report.dose_tables import dose_comparison_tables
 from AutoSegDoseLib.report.tables import Table, compare_tables, warnings_of
@@ -21,14 +20,6 @@ from .widgets import Widget, button, number, row
 from .worker.parcels import Export
 
 NO_PARTNER = "(none)"
-EDITS = (
-    slicer.vtkSegmentation.SourceRepresentationModified,
-    slicer.vtkSegmentation.SegmentModified,
-    slicer.vtkSegmentation.SegmentAdded,
-    slicer.vtkSegmentation.SegmentRemoved,
-    slicer.vtkMRMLTransformableNode.TransformModifiedEvent,
-    slicer.vtkMRMLVolumeNode.ImageDataModifiedEvent,
-)
 
 
 class Section:
@@ -184,9 +175,9 @@ class Doses(Section):
         super().__init__(panel)
         self.selectors = [self.select(t, t.lower(), "ScalarVolume") for t in ("Reference", "Test")]
         self.selectors += [self.select("Structures", "structures", "Segmentation"), panel.ct]
-        self._prescription = self.bind("prescription_gy", number(0, 0, 1000, "Gy", "none", 2))
+        self.prescription = self.bind("prescription_gy", number(0, 0, 1000, "Gy", "none", 2))
         self._unit = self.bind("gy_per_unit", number(0, 0, 1000, "Gy", "as stated", 4))
-        self.form.addRow("Prescription", row(self._prescription, "A value of 1 is", self._unit))
+        self.form.addRow("Prescription", row(self.prescription, "A value of 1 is", self._unit))
         self._gamma = {
             "dose_percent": self.bind("dose_percent", number(3, 0.1, 100, "%")),
             "distance_mm": self.bind("distance_mm", number(3, 0.1, 100, "mm")),
@@ -213,7 +204,7 @@ class Doses(Section):
         self._slicer_rt.enabled = bool(self.record) and not self.panel.runner.busy
 
     def measure(self, export: Export | None) -> Task[dict[str, Any]]:
-        prescription = {"prescription_gy": self._prescription.value or None}
+        prescription = {"prescription_gy": self.prescription.value or None}
         limits = self._limits.text.strip().strip('"')
         dvh = {
             "metrics": logic.metric_names(self._metrics.text),
@@ -262,19 +253,25 @@ class ComparePanel(Panel):
             self.settings.set("contours.pairs", {})
         if changed in (None, "contours.reference", "contours.test"):
             self.contours.show_pairs()
-        self.removeObservers(self._edited)
         for section in (self.contours, self.doses):
             if changed is None:
                 section.show()
             elif changed == "ct" or changed.startswith(section.name):
                 section.outdate()
             section.enable()
-        for node in set(filter(None, self.contours.nodes + self.doses.nodes)):
-            for event in EDITS:
-                self.addObserver(node, event, self._edited)
+        self.watch(self.contours.nodes + self.doses.nodes)
 
-    def _edited(self, node: Node, event: Any) -> None:
-        for section in (self.contours, self.doses):
-            if node in section.nodes and self.settings.listening:
-                section.outdate()
-                section.enable()
+    def edited(self, node: Node) -> None:
+        for section in (each for each in (self.contours, self.doses) if node in each.nodes):
+            section.outdate()
+            section.enable()
+
+    def compare_plans(
+        self, ct: Node, structures: Node, reference: Node, test: Node, prescription_gy: float
+    ) -> None:
+        for selector, node in zip(
+            self.doses.selectors, (reference, test, structures, ct), strict=True
+        ):
+            selector.setCurrentNode(node)
+        self.doses.prescription.value = prescription_gy
+        self.doses.run(None)

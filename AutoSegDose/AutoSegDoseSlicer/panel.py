@@ -18,6 +18,15 @@ from .settings import Settings
 from .tasks import Runner, Task
 from .widgets import Widget
 
+EDITS = (
+    slicer.vtkSegmentation.SourceRepresentationModified,
+    slicer.vtkSegmentation.SegmentModified,
+    slicer.vtkSegmentation.SegmentAdded,
+    slicer.vtkSegmentation.SegmentRemoved,
+    slicer.vtkMRMLTransformableNode.TransformModifiedEvent,
+    slicer.vtkMRMLVolumeNode.ImageDataModifiedEvent,
+)
+
 
 def describe(module: Any, title: str, help_text: str) -> None:
     module.title, module.categories, module.dependencies = title, ["Radiotherapy"], []
@@ -38,6 +47,15 @@ class Panel(ScriptedLoadableModuleWidget, VTKObservationMixin):
     def refresh(self, changed: str | None = None) -> None:
         """Follow a setting that a user `changed`, or with None, everything."""
         raise NotImplementedError
+
+    def edited(self, node: Node) -> None:
+        """A node that is being watched has changed."""
+
+    def watch(self, nodes: Iterable[Node | None]) -> None:
+        self.removeObservers(self._node_changed)
+        for node in set(filter(None, nodes)):
+            for event in EDITS:
+                self.addObserver(node, event, self._node_changed)
 
     def setup(self) -> None:
         ScriptedLoadableModuleWidget.setup(self)
@@ -76,6 +94,8 @@ class Panel(ScriptedLoadableModuleWidget, VTKObservationMixin):
         prepare: Callable[[], None] | None = None,
     ) -> None:
         """`task` returns what to say. It is cancelled if one of `inputs` is deleted."""
+        if self.runner.busy:
+            return
         try:
             if prepare:
                 prepare()
@@ -109,6 +129,10 @@ class Panel(ScriptedLoadableModuleWidget, VTKObservationMixin):
     def _say(self, text: str, failed: bool = False) -> None:
         self.message.styleSheet = f"color: {widgets.BAD}" if failed else ""
         self.message.text = text
+
+    def _node_changed(self, node: Node, event: Any) -> None:
+        if self.settings.listening:
+            self.edited(node)
 
     def _scene_changes(self, scene: Any, event: Any) -> None:
         self.settings.listening = False

@@ -5,13 +5,14 @@ from typing import Annotated
 
 from typer import Argument, Exit, Option, echo
 
-from ..report.tables import review_tables, volume_tables
-from .options import STRUCTURES, Aliases, AsJson, Device, IgnoreFrame, ModelName, Output
+from ..report.impact_tables import impact_tables
+from ..report.tables import patients_tables, review_tables, volume_tables
+from .options import CT, STRUCTURES, Aliases, AsJson, Device, IgnoreFrame, ModelName, Output
 from .terminal import running, show
 
 
 def contour(
-    ct: Annotated[Path, Argument(help="A DICOM folder, or a NIfTI or NRRD file.")],
+    ct: Annotated[Path, Argument(help=CT)],
     output: Output,
     organ: Annotated[
         list[str] | None, Option(help="Only this organ; repeat for more. Default: all.")
@@ -24,17 +25,37 @@ def contour(
     ignore_frame: IgnoreFrame = False,
     as_json: AsJson = False,
 ) -> None:
-    """Contour the organs of a pelvis or thorax CT."""
+    """Contour the organs of a pelvis or thorax CT, or of each patient in a folder."""
     with running() as progress:
         from ..workflows.contour import contour as workflow
+        from ..workflows.contour_patients import contour_patients, patients_in
 
-        run = workflow(ct, output, organ or (), model, device, add_to, ignore_frame, progress)
-    show(run.record, volume_tables(run.record["organs"]), as_json, output)
-    raise Exit(int(not run.succeeded))
+        if patients := {} if add_to else patients_in(ct, output, progress):
+            record = contour_patients(
+                patients,
+                output,
+                lambda one, folder, part: workflow(
+                    one, folder, organ or (), model, device, progress=part
+                ),
+                progress,
+            )
+            tables, failed = (
+                patients_tables(record),
+                any(c["status"] != "ok" for c in record["cases"].values()),
+            )
+        else:
+            run = workflow(ct, output, organ or (), model, device, add_to, ignore_frame, progress)
+            record, tables, failed = (
+                run.record,
+                volume_tables(run.record["organs"]),
+                not run.succeeded,
+            )
+    show(record, tables, as_json, output)
+    raise Exit(int(failed))
 
 
 def review(
-    ct: Annotated[Path, Argument(help="A DICOM folder, or a NIfTI or NRRD file.")],
+    ct: Annotated[Path, Argument(help=CT)],
     structures: Annotated[Path, Option(help=STRUCTURES)],
     model: ModelName = None,
     device: Device = "auto",
@@ -51,11 +72,16 @@ def review(
 
 
 def demo(output: Output = Path("autosegdose-demo"), as_json: AsJson = False) -> None:
-    """Contour a generated phantom."""
+    """Contour a generated phantom, plan on the result, and write a report."""
     with running() as progress:
         from ..workflows.demo import CAVEAT
         from ..workflows.demo import demo as workflow
 
-        run = workflow(output, progress)
-    show(run.record, volume_tables(run.record["organs"]), as_json, output)
-    echo(CAVEAT, err=as_json)
+        record = workflow(output, progress)
+    show(
+        record,
+        [*volume_tables(record["organs"]), *impact_tables(record["impact"])[:2]],
+        as_json,
+        output,
+    )
+    echo(f"{CAVEAT}\nOpen {output / 'impact' / 'report.html'}", err=as_json)

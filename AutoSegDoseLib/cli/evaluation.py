@@ -14,6 +14,7 @@ from .options import (
     AsJson,
     GyPerUnit,
     IgnoreFrame,
+    Limits,
     OptionalOutput,
     Output,
     ReferenceCt,
@@ -80,10 +81,7 @@ def dvh(
     end_caps: Annotated[
         str, Option(help="half: a structure ends half a slice past its last contour. none: on it.")
     ] = "half",
-    limits: Annotated[
-        Path | None,
-        Option(envvar="AUTOSEGDOSE_LIMITS", help="A TOML file of dose limits. Default: examples."),
-    ] = None,
+    limits: Limits = None,
     ct: ReferenceCt = None,
     aliases: Aliases = None,
     ignore_frame: IgnoreFrame = False,

@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from .. import __version__
-from . import contouring, evaluation, files, models
+from . import contouring, evaluation, files, models, planning, study
 
 app = typer.Typer(
     add_completion=False,
@@ -22,6 +22,9 @@ for command in (
     evaluation.compare,
     evaluation.dvh,
     evaluation.gamma,
+    planning.plan,
+    planning.impact,
+    study.study,
     evaluation.selftest,
     models.train,
 ):

@@ -6,6 +6,7 @@ from typing import Annotated
 from typer import Option
 
 STRUCTURES = "An RTSTRUCT, a .seg.nrrd, a label map or a folder of masks."
+CT = "A DICOM folder, or a NIfTI or NRRD file."
 DOSE = "An RTDOSE, a folder of beam doses, or a NIfTI or NRRD file in Gy."
 
 Output = Annotated[Path, Option("--output", "-o", help="The folder for the results.")]
@@ -27,4 +28,13 @@ GyPerUnit = Annotated[
 Aliases = Annotated[
     Path | None,
     Option(envvar="AUTOSEGDOSE_ALIASES", help="A TOML file with your site's ROI names."),
+]
+Limits = Annotated[
+    Path | None,
+    Option(envvar="AUTOSEGDOSE_LIMITS", help="A TOML file of dose limits. Default: examples."),
+]
+Protocol = Annotated[str, Option(help="prostate, paper or a TOML file.")]
+Machine = Annotated[str, Option(help="A built-in machine, or a TOML file.")]
+Densities = Annotated[
+    Path | None, Option(help="A TOML table from HU to density. Default: generic.")
 ]

@@ -25,11 +25,16 @@ def running() -> Iterator[Progress]:
     columns = (
         bars.BarColumn(),
         bars.TimeElapsedColumn(),
+        bars.TimeRemainingColumn(),
         bars.TextColumn("{task.description}", markup=False),
     )
     try:
         with bars.Progress(
-            *columns, console=console, transient=True, disable=not console.is_terminal
+            *columns,
+            console=console,
+            transient=True,
+            speed_estimate_period=3600,
+            disable=not console.is_terminal,
         ) as bar:
             task = bar.add_task("Starting", total=1)
             yield lambda share, step: bar.update(task, completed=share, description=step)

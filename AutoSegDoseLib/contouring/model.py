@@ -1,6 +1,5 @@
 """A model folder: `model.json` and `weights.safetensors`. Neither can hold code."""
 
-import hashlib
 import json
 import re
 from dataclasses import asdict, dataclass
@@ -13,7 +12,7 @@ from torch import nn
 
 from ..core.errors import ModelError
 from ..io.files import replacing
-from ..io.model_folders import DESCRIPTION_FILE, WEIGHTS_FILE
+from ..io.model_folders import DESCRIPTION_FILE, WEIGHTS_FILE, model_sha256
 from .description import FORMAT_VERSION, Description, Design, ImportedDesign
 from .device import CPU, on_device
 from .di2in import DI2IN
@@ -72,8 +71,7 @@ def load_model(folder: Path, device: torch.device) -> Model:
                 for region in description.regions
             ]
             networks = [new_network(design) for design in description.networks]
-        sha256 = hashlib.sha256(text + weights).hexdigest()
-        model = Model(description, agents, networks, sha256, device)
+        model = Model(description, agents, networks, model_sha256(folder), device)
         model.modules.load_state_dict(tensors, assign=True)
     except DAMAGE as error:
         cause = " ".join(str(error).split())[:200]

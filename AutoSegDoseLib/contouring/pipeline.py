@@ -57,6 +57,12 @@ class Contouring:
     def warnings(self) -> list[str]:
         return [finding.text for finding in self.findings]
 
+    @property
+    def all_warnings(self) -> list[str]:
+        return self.warnings + [
+            f"{n}: {t}" for n, each in self.organs.items() for t in each.warnings
+        ]
+
 
 def choose_organs(description: Description, names: Sequence[str]) -> list[str]:
     """The model's spelling of each name or alias. No names means every organ."""

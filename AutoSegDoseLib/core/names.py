@@ -50,6 +50,10 @@ class Names:
     def standard(self, name: str) -> Match | None:
         return next(self._matches(name), None)
 
+    def is_tagged(self, name: str) -> bool:
+        """Whether it says who or what drew it, as `Rectum_DL` does."""
+        return not self._tags.isdisjoint(_words(name))
+
     def find(self, wanted: str, names: Sequence[str]) -> str | None:
         """The one of `names` that `wanted` means: itself, another spelling, or the same organ."""
         for candidates in self._candidates(wanted, names):

@@ -10,6 +10,6 @@ def silent(share: float, step: str) -> None:
     """Ignore progress."""
 
 
-def part_of(progress: Progress, start: float, end: float) -> Progress:
+def part_of(progress: Progress, start: float, end: float, prefix: str = "") -> Progress:
     """Report a sub-task as the stretch from `start` to `end` of the whole."""
-    return lambda share, step: progress(start + share * (end - start), step)
+    return lambda share, step: progress(start + share * (end - start), prefix + step)

@@ -12,6 +12,7 @@ from ..core.grid import Grid
 from ..core.progress import Progress, silent
 from ..core.volume import Volume
 from .ct_series import CtSeries, arrange
+from .dicom_files import path_of
 from .files import require
 from .find_series import find_ct_series, group_into_series, open_slices
 from .image import is_image_file, read_image, read_image_grid
@@ -31,12 +32,22 @@ class Ct:
     """None for NIfTI and NRRD."""
 
     @property
+    def files(self) -> list[Path]:
+        slices = self.series.slices if self.series else []
+        return list(dict.fromkeys(path_of(each.header) for each in slices)) or [self.path]
+
+    @property
     def frame_uid(self) -> str | None:
         return self.series.frame_uid if self.series else None
 
     @property
     def series_uid(self) -> str | None:
         return self.series.slices[0].text("SeriesInstanceUID") if self.series else None
+
+    @property
+    def patient_position(self) -> str:
+        """Head first and supine, unless a header says otherwise."""
+        return (self.series and self.series.slices[0].text("PatientPosition").upper()) or "HFS"
 
     @property
     def warnings(self) -> list[str]:

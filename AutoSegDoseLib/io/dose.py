@@ -32,7 +32,15 @@ def read_dose(path: Path, gy_per_unit: float | None = None) -> Dose:
     path = require(path)
     if is_image_file(path):
         return Dose(image_in_gy(read_image(path), path, gy_per_unit))
-    parts, warnings = choose_doses(path)
+    return _summed(*choose_doses(path), gy_per_unit)
+
+
+def dose_of_files(found: list[RtDose], folder: Path) -> Dose:
+    """As `read_dose` would give it if `folder` held only these."""
+    return _summed(*_chosen(folder, without_copies(found)), None)
+
+
+def _summed(parts: list[RtDose], warnings: list[str], gy_per_unit: float | None) -> Dose:
     total = np.zeros(parts[0].grid.shape, np.float32)
     for part in parts:
         total += _in_gy(part, gy_per_unit)
@@ -58,7 +66,10 @@ def choose_doses(path: Path) -> tuple[list[RtDose], list[str]]:
     files = by_kind(files_in(path))[Kind.DOSE] if path.is_dir() else [path]
     if not files:
         raise InputError(f"{path} holds no RT Dose. Give an RTDOSE, or a NIfTI or NRRD file in Gy.")
-    found = without_copies(map(open_rtdose, files))
+    return _chosen(path, without_copies(map(open_rtdose, files)))
+
+
+def _chosen(path: Path, found: list[RtDose]) -> tuple[list[RtDose], list[str]]:
     whole = [each for each in found if not each.is_of_beams]
     if len(whole) > 1 or len({each.plan_uid for each in found}) > 1:
         listing = "".join(f"\n  {each.summation}: {each.path}" for each in found)

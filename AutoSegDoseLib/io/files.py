@@ -1,7 +1,8 @@
 """Checks on paths, and writing that never leaves half a file."""
 
+import hashlib
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -30,3 +31,13 @@ def replacing(path: Path) -> Iterator[Path]:
         raise OutputError(
             f"{path} cannot be written: {error.strerror}. Choose another folder."
         ) from error
+
+
+def fingerprint(*values: object) -> str:
+    return hashlib.sha256(repr(values).encode()).hexdigest()[:16]
+
+
+def file_stamp(paths: Iterable[Path]) -> str:
+    """Changes when one of the files does, or comes or goes."""
+    states = (path.stat() if path.exists() else None for path in paths)
+    return fingerprint([each and (each.st_size, each.st_mtime_ns) for each in states])

@@ -1,5 +1,6 @@
 """Where models are kept, and what they are called. Listing them needs no torch."""
 
+import hashlib
 import json
 import os
 import re
@@ -57,6 +58,11 @@ def entry_of(name: str, folder: Path) -> ModelEntry:
         return ModelEntry(name, KINDS[kind], organs, folder)
     except (OSError, LookupError, TypeError, ValueError):
         return ModelEntry(name, "damaged", [], folder)
+
+
+def model_sha256(folder: Path) -> str:
+    content = ((folder / name).read_bytes() for name in (DESCRIPTION_FILE, WEIGHTS_FILE))
+    return hashlib.sha256(b"".join(content)).hexdigest()
 
 
 def new_model_folder(name: str) -> Path:

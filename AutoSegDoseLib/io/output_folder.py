@@ -31,7 +31,8 @@ def results_in(folder: Path, names: list[str]) -> Iterator[Path]:
             for name in names:
                 (folder / name).unlink(missing_ok=True)
             for path in written:
-                path.replace(folder / path.name)
+                (target := folder / path.relative_to(scratch)).parent.mkdir(exist_ok=True)
+                path.replace(target)
     except OSError as error:
         raise OutputError(
             f"{folder} cannot be written: {error.strerror}. Choose another folder."

@@ -11,7 +11,7 @@ from ..core.progress import Progress, silent
 from .dicom_files import Kind, files_in, kind_of, reading, text
 from .image import is_image_file
 
-PATIENT_ID_TAG = 0x00100020
+PATIENT_ID_TAG, SAMPLED_FILES = 0x00100020, 40
 
 
 @dataclass
@@ -21,11 +21,33 @@ class PatientFiles:
     """The patient's ID, else the name, in the CT's header. Empty if there is neither."""
     has_ct: bool = False
     files: list[Path] = field(default_factory=list)
+    shares_folder: bool = False
+
+    def name_in(self, root: Path) -> str:
+        """The folder's name, and the patient's ID where that alone would not tell."""
+        own = [] if self.folder == root else [self.folder.name]
+        return " ".join(
+            [*own, self.identity or "unnamed"] if self.shares_folder or not own else own
+        )
 
 
-def files_by_patient(root: Path, progress: Progress = silent) -> list[PatientFiles]:
+def holds_several_patients(folder: Path) -> bool:
+    """A quick guess from a few files."""
+    files = files_in(folder)
+    found = map(_kind_and_identity, files[:: 1 + len(files) // SAMPLED_FILES])
+    identities = {identity for kind, identity in found if kind == Kind.CT}
+    return len(identities) > 1 or "" in identities
+
+
+def files_by_patient(
+    root: Path, progress: Progress = silent, skipped: Path | None = None
+) -> list[PatientFiles]:
     """Each subfolder is one patient's, unless its CTs are of several. Loose files count as one."""
-    folders = sorted(each for each in root.glob("[!.]*") if each.is_dir())
+    folders = sorted(
+        each
+        for each in root.glob("[!.]*")
+        if each.is_dir() and each.resolve() != (skipped and skipped.resolve())
+    )
     loose = sorted(each for each in root.glob("[!.]*") if each.is_file())
     groups = []
     for index, folder in enumerate(folders):
@@ -52,7 +74,7 @@ def _split(folder: Path, files: list[Path]) -> list[PatientFiles]:
     groups: dict[str, PatientFiles] = {}
     for path in files:
         kind, identity = _kind_and_identity(path)
-        group = groups.setdefault(identity, PatientFiles(folder, identity))
+        group = groups.setdefault(identity, PatientFiles(folder, identity, shares_folder=True))
         group.has_ct |= kind == Kind.CT
         group.files.append(path)
     imaged = [group for group in groups.values() if group.has_ct]

@@ -76,15 +76,20 @@ def write_label_map(path: Path, structures: list[Structure], grid: Grid) -> list
 
 
 def mask_file_names(structures: list[Structure]) -> list[str]:
-    """Names that are safe and distinct on every system. The true name is kept inside each file."""
+    """The true name is kept inside each file."""
+    return [f"{name}.nii.gz" for name in safe_names([each.name for each in structures])]
+
+
+def safe_names(texts: list[str]) -> list[str]:
+    """File names that are safe and distinct on every system."""
     names: dict[str, str] = {}
-    for structure in structures:
-        stem = NOT_IN_FILE_NAMES.sub("_", structure.name)[:MAX_STEM_LETTERS]
+    for text in texts:
+        stem = NOT_IN_FILE_NAMES.sub("_", text)[:MAX_STEM_LETTERS]
         choice, number = stem, 1
         while choice.casefold() in names:
             number += 1
             choice = f"{stem} ({number})"
-        names[choice.casefold()] = f"{choice}.nii.gz"
+        names[choice.casefold()] = choice
     return list(names.values())
 
 

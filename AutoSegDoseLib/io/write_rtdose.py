@@ -6,13 +6,13 @@ from typing import Any
 import numpy as np
 from pydicom import Dataset, FileDataset
 from pydicom.tag import Tag
-from pydicom.uid import RTDoseStorage, RTPlanStorage
+from pydicom.uid import RTDoseStorage
 from pydicom.valuerep import DSfloat
 
 from ..core.volume import Volume
+from .arc_plan import new_plan
 from .dicom_files import reading, text
 from .new_dicom import (
-    date_and_time,
     decimals,
     new_instance,
     patient_and_study,
@@ -52,20 +52,12 @@ def rewrite_rtdose(path: Path, dose_gy: Volume, sources: list[RtDose]) -> bool:
 def write_rtdose(path: Path, dose_gy: Volume, image: FileDataset | None, plan_path: Path) -> None:
     """Write a dose for the patient of `image`, and a plan without beams for it to refer to."""
     shared = patient_and_study(image)
-    date, time = date_and_time()
-    plan = new_instance(
-        RTPlanStorage,
-        "RTPLAN",
-        RTPlanLabel="AutoSegDose",
-        RTPlanDescription="Holds no beams. A dose must refer to a plan.",
-        RTPlanDate=date,
-        RTPlanTime=time,
-        RTPlanGeometry="TREATMENT_DEVICE",
-        PlanIntent="RESEARCH",
-        ApprovalStatus="UNAPPROVED",
-        **shared,
-    )
+    plan = new_plan("Holds no beams. A dose must refer to a plan.", shared)
     save(plan, plan_path)
+    write_plan_dose(path, dose_gy, shared, plan)
+
+
+def write_plan_dose(path: Path, dose_gy: Volume, shared: dict[str, Any], plan: Dataset) -> None:
     _write(path, dose_gy, shared | {"DoseType": "PHYSICAL"}, [reference_to(plan)], "PLAN")
 
 

@@ -6,6 +6,7 @@ import numpy as np
 from scipy.spatial import cKDTree
 
 from ..core.grid import SAME_POSITION_MM, Grid
+from ..core.threads import core_count
 from ..core.volume import Volume
 from .surface import Elements, surface_and_outlines
 
@@ -73,7 +74,7 @@ def _nearest_mm(
     nearest[apart], _ = tree.query(
         origins.corners[apart] @ steps_mm,
         distance_upper_bound=at_most_mm,
-        workers=-1 if apart.sum() > THREADS_FROM else 1,
+        workers=core_count() if apart.sum() > THREADS_FROM else 1,
     )
     return nearest
 

@@ -14,18 +14,24 @@ from .tables import Picture
 
 def save_picture(figure: Figure, path: Path) -> None:
     with replacing(path) as temporary:
-        temporary.write_bytes(_png(figure))
+        temporary.write_bytes(_bytes(figure))
 
 
-def picture_of(figure: Figure, title: str, note: str = "") -> Picture:
-    return Picture(title, base64.b64encode(_png(figure)).decode(), note)
+def picture_of(figure: Figure, title: str, note: str = "", photo: bool = False) -> Picture:
+    """A `photo`, such as a CT, is far smaller as JPEG."""
+    kind = "jpeg" if photo else "png"
+    return Picture(
+        title, f"data:image/{kind};base64,{base64.b64encode(_bytes(figure, kind)).decode()}", note
+    )
 
 
-def _png(figure: Figure) -> bytes:
+def _bytes(figure: Figure, kind: str = "png") -> bytes:
     stream = io.BytesIO()
     # A letter that the font lacks is drawn as a box. The tables have the name in full.
     with warnings.catch_warnings(action="ignore", category=UserWarning):
-        figure.savefig(stream, format="png", dpi=100, pil_kwargs={"compress_level": 3})
+        figure.savefig(
+            stream, format=kind, dpi=100, pil_kwargs={"compress_level": 3, "quality": 85}
+        )
     return stream.getvalue()
 
 

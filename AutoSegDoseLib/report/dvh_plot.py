@@ -12,7 +12,22 @@ MOST_CURVES, LONGEST_NAME = 30, 32
 DASHES = ("-", "--", "-.", ":")
 
 
-def dvh_figure(doses_gy: np.ndarray, curves: dict[Structure, np.ndarray], record: Record) -> Figure:
+def figure_of(doses_gy: np.ndarray, curves: dict[Structure, np.ndarray], record: Record) -> Figure:
+    """For a record of `dvh`."""
+    outside = {name: each["outside_percent"] for name, each in record["structures"].items()}
+    prescription_gy = record["settings"]["prescription_gy"]
+    volumes = {name: each["volume_cc"] for name, each in record["structures"].items()}
+    labels = [_label(each.name, volumes[each.name], outside[each.name]) for each in curves]
+    return dvh_figure(doses_gy, curves, dvh_settings(record), prescription_gy, labels)
+
+
+def dvh_figure(
+    doses_gy: np.ndarray,
+    curves: dict[Structure, np.ndarray],
+    note: str,
+    prescription_gy: float | None,
+    labels: list[str] | None = None,
+) -> Figure:
     """A structure's percentages have one row, or two for a reference dose and a test dose."""
     figure = Figure(figsize=(11, 6.5), layout="constrained")
     axes = figure.subplots()
@@ -30,7 +45,7 @@ def dvh_figure(doses_gy: np.ndarray, curves: dict[Structure, np.ndarray], record
             lines += axes.plot(doses_gy, percent[0], color=shade, clip_on=False)
             axes.plot(doses_gy, percent[1], "--", color=shade, clip_on=False)
     pairs = " Solid: reference. Dashed: test." * any(each.ndim > 1 for each in curves.values())
-    labels = [_label(structure.name, record) for structure in curves]
+    labels = labels or [_label(each.name, each.volume_cc, 0) for each in curves]
     if lines:
         more = f"The first {MOST_CURVES} of {len(curves)}" if len(curves) > MOST_CURVES else None
         figure.legend(
@@ -41,20 +56,15 @@ def dvh_figure(doses_gy: np.ndarray, curves: dict[Structure, np.ndarray], record
             title=more,
             fontsize=9,
         )
-    if prescription_gy := record["settings"]["prescription_gy"]:
+    if prescription_gy:
         axes.axvline(prescription_gy, color="grey", linestyle=":", linewidth=1)
     axes.set(xlabel="Dose (Gy)", ylabel="Volume (%)", xlim=(0, doses_gy[-1] * 1.02), ylim=(0, 102))
-    axes.set_title(
-        f"Cumulative DVH.{pairs} {dvh_settings(record)} Research use only.", loc="left", fontsize=10
-    )
+    axes.set_title(f"Cumulative DVH.{pairs} {note} Research use only.", loc="left", fontsize=10)
     axes.grid(color="#e4e8ec")
     axes.spines[["top", "right"]].set_visible(False)
     return figure
 
 
-def _label(name: str, record: Record) -> str:
-    entry = record["structures"][name]
-    outside = (
-        f", {entry['outside_percent']:.1f}% outside" if entry["outside_percent"] >= 0.1 else ""
-    )
-    return literal(f"{name[:LONGEST_NAME]} ({entry['volume_cc']:.1f} cc{outside})")
+def _label(name: str, volume_cc: float, outside_percent: float) -> str:
+    outside = f", {outside_percent:.1f}% outside" if outside_percent >= 0.1 else ""
+    return literal(f"{name[:LONGEST_NAME]} ({volume_cc:.1f} cc{outside})")

@@ -1,20 +1,22 @@
 """A result as one HTML page that needs no other file."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable
 from pathlib import Path
 
 import jinja2
 
 from ..io.files import replacing
-from .tables import Picture, Record, Table, warnings_of
+from .tables import Chapter, Picture, Record, Table, warnings_of
 
 TEMPLATE = Path(__file__).with_name("page.html")
+
+Part = Table | Picture | Chapter
 
 
 def write_page(
     path: Path,
     title: str,
-    parts: Sequence[Table | Picture],
+    parts: Iterable[Part],
     record: Record,
     scope: str = "",
     to_sign: bool = False,
@@ -22,10 +24,10 @@ def write_page(
     template = jinja2.Template(
         TEMPLATE.read_text("utf-8"), autoescape=True, trim_blocks=True, lstrip_blocks=True
     )
-    page = template.render(
+    page = template.stream(
         title=title,
         scope=scope,
-        parts=[part for part in parts if isinstance(part, Picture) or part.rows],
+        parts=(part for part in parts if not isinstance(part, Table) or part.rows),
         warnings=warnings_of(record),
         settings={
             key: value for key, value in record["settings"].items() if value not in (None, [])
@@ -34,4 +36,4 @@ def write_page(
         to_sign=to_sign,
     )
     with replacing(path) as temporary:
-        temporary.write_text(page, encoding="utf-8")
+        page.dump(str(temporary), "utf-8")

@@ -7,19 +7,15 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.patches import Rectangle
-from scipy import ndimage
 
 from ..contouring.pipeline import Contouring
 from ..core.grid import Box
 from ..core.status import Status
 from ..core.structure import Structure
-from ..core.volume import AIR_HU, Volume
+from ..core.volume import Volume
 from .drawing import hex_colour, literal, save_picture
+from .planes import PLANES, Plane
 
-PLANES = {"Axial": (0, 1, "RL"), "Coronal": (0, 2, "RL"), "Sagittal": (1, 2, "AP")}
-"""The patient axes that run across and up each picture, and its left and right ends."""
-WINDOW_HU = (-200, 250)
-PIXELS = 380
 ROI_COLOUR = "#9fb3c8"
 
 
@@ -49,32 +45,14 @@ def draw_preview(path: Path, ct: Volume, result: Contouring, title: str) -> None
 def _draw_plane(
     axes: Axes, plane: str, ct: Volume, masks: dict[Structure, Volume], box: Box
 ) -> None:
-    across, up, ends = PLANES[plane]
-    through = 3 - across - up
     middle = box.centre_mm
     if masks:
+        through = 3 - sum(PLANES[plane][:2])
         middle[through] = _fullest_plane_mm(list(masks.values()), through)
-    reach_mm = 0.55 * box.size_mm.max()
-    offsets = np.linspace(-reach_mm, reach_mm, PIXELS)
-    points = middle + offsets[:, None, None] * np.eye(3)[up] + offsets[:, None] * np.eye(3)[across]
-    x, y = middle[across] + offsets, middle[up] + offsets
-    low, high = WINDOW_HU
-    extent = (x[0], x[-1], y[0], y[-1])
-    axes.imshow(
-        _cut(ct, points, AIR_HU), "gray", vmin=low, vmax=high, origin="lower", extent=extent
-    )
+    shown = Plane(axes, plane, middle, 0.55 * box.size_mm.max())
+    shown.show(ct)
     for structure, mask in masks.items():
-        # The rim closes the outline where the mask ends.
-        inside = _cut(mask.with_rim(), points, 0)
-        if inside.max() > 0.5:
-            axes.contour(x, y, inside, [0.5], colors=[hex_colour(structure.colour)], linewidths=1.4)
-    if plane == "Axial":
-        axes.invert_yaxis()
-    axes.set_axis_off()
-    label = f"{plane}, {'xyz'[through]} = {middle[through]:.0f} mm"
-    backing = {"facecolor": "black", "alpha": 0.6, "linewidth": 0, "pad": 2}
-    for place, text in (((0.02, 0.96), label), ((0.01, 0.5), ends[0]), ((0.965, 0.5), ends[1])):
-        axes.text(*place, text, color="white", fontsize=9, transform=axes.transAxes, bbox=backing)
+        shown.outline(mask, structure.colour)
 
 
 def _fullest_plane_mm(masks: list[Volume], axis: int) -> float:
@@ -89,11 +67,6 @@ def _sparse_points_mm(mask: Volume) -> np.ndarray:
     indices = np.flatnonzero(mask.voxels)
     sparse = indices[:: 1 + len(indices) // 20_000]
     return mask.grid.to_patient(np.transpose(np.unravel_index(sparse, mask.grid.shape)))
-
-
-def _cut(volume: Volume, points_mm: np.ndarray, outside: float) -> np.ndarray:
-    indices = np.moveaxis(volume.grid.to_index(points_mm), -1, 0)
-    return ndimage.map_coordinates(volume.voxels, indices, np.float32, 1, cval=outside)
 
 
 def _draw_roi(axes: Axes, plane: str, roi: Box) -> None:

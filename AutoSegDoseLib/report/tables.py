@@ -52,8 +52,18 @@ class Table:
 @dataclass(frozen=True)
 class Picture:
     title: str
-    base64_png: str
+    data_url: str
     note: str = ""
+    link: str = ""
+
+
+@dataclass(frozen=True)
+class Chapter:
+    """It starts a new printed page."""
+
+    title: str
+    note: str = ""
+    anchor: str = ""
 
 
 def fixed(value: float | None, decimals: int) -> str:
@@ -252,3 +262,16 @@ def held_out_table(record: Record) -> Table:
     ]
     headings = ["Organ", "Scans", "Missed", "Mean DSC", "Lowest DSC", "Mean HD95 (mm)"]
     return Table("Held-out patients", headings, rows)
+
+
+def patients_tables(record: Record) -> list[Table]:
+    rows = [
+        [
+            name,
+            case["status"],
+            case["cause"]
+            or ", ".join(o for o, each in case["organs"].items() if each["volume_cc"]),
+        ]
+        for name, case in record["cases"].items()
+    ]
+    return [Table("", ["Case", "Status", "Organs, or the cause"], rows, 3)]

@@ -16,11 +16,12 @@ from ..contouring.model import Model, new_network
 from ..contouring.q_network import QNetwork
 from ..core.errors import InputError
 from ..core.progress import Progress, part_of, silent
+from ..io.files import fingerprint
 from .anatomy import describe_region
 from .cases import Cases
 from .loop import Curve, Run
 from .recipe import Recipe, RegionRecipe, Schedule
-from .scans import Cache, Scan, fingerprint
+from .scans import Cache, Scan
 from .train_agents import train_agents
 from .train_network import train_network
 from .variants import Variants
@@ -92,7 +93,7 @@ class RegionTrainer:
                 region.agents.scales[index],
                 variants,
                 self._setting.device,
-                _named(name, progress),
+                part_of(progress, 0, 1, f"{name}: "),
             )
         return network
 
@@ -111,7 +112,14 @@ class RegionTrainer:
         run = self._run(name, network, region.network_schedule, variants, *key)
         if not run.finished:
             cases = variants, self._whole, self._validation
-            train_network(run, region, design, *cases, self._setting.device, _named(name, progress))
+            train_network(
+                run,
+                region,
+                design,
+                *cases,
+                self._setting.device,
+                part_of(progress, 0, 1, f"{name}: "),
+            )
         return network, run.curve
 
     def _known_agents(self) -> tuple[Region, list[QNetwork]] | None:
@@ -170,7 +178,3 @@ def take_weights(network: nn.Module, source: nn.Module, same_outputs: bool) -> N
     if any(name not in theirs or theirs[name].shape != own[name].shape for name in wanted):
         raise InputError("The model of --from has other layers than the recipe. Use its recipe.")
     network.load_state_dict({name: theirs[name] for name in wanted}, strict=False)
-
-
-def _named(name: str, progress: Progress) -> Progress:
-    return lambda share, step: progress(share, f"{name}: {step}")

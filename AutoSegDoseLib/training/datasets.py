@@ -12,7 +12,7 @@ from ..core.names import Names
 from ..core.organs import organ_named
 from ..core.progress import Progress, part_of, silent
 from ..core.structure import StructureSet
-from ..io.dicom_files import files_in, path_of
+from ..io.dicom_files import files_in
 from ..io.discovery import FoundStructures, Inventory, discover_files
 from ..io.image import is_image_file
 from ..io.patients import PatientFiles, files_by_patient
@@ -100,11 +100,10 @@ class Finder:
                 found.left_out[name] = str(error)
                 continue
             assert ct.series
-            files = list(dict.fromkeys(path_of(each.header) for each in ct.series.slices))
             absent = [o for o in self._organs if ct.series.female and organ_named(o).male_only]
             patient = group.identity or str(group.folder)
             found.scans.append(
-                Scan(name, patient, files, chosen.path, rois, absent=frozenset(absent))
+                Scan(name, patient, ct.files, chosen.path, rois, absent=frozenset(absent))
             )
 
     def _best_set(

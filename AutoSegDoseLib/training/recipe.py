@@ -5,8 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from ..contouring.description import AgentDesign, NetworkDesign
-from ..core.errors import InputError
-from ..core.settings_file import read_toml
+from ..core.settings_file import entries_of, find_file, read_toml
 
 RECIPES = Path(__file__).with_name("recipes")
 DEFAULT_RECIPE = "di2in"
@@ -133,24 +132,11 @@ class Recipe:
 
 
 def read_recipe(name_or_path: str | Path) -> Recipe:
-    path = _find(name_or_path)
-    try:
+    path = find_file(name_or_path, RECIPES, "recipe")
+    with entries_of(path, "recipe"):
         entry = _with_base(path)
         entry["regions"] = [RegionRecipe.from_dict(region) for region in entry["regions"]]
         return Recipe(**entry)
-    except (KeyError, TypeError, ValueError, RecursionError) as error:
-        cause = f"it lacks {error}" if isinstance(error, KeyError) else error
-        raise InputError(f"{path} is not a recipe: {cause}. Correct it.") from error
-
-
-def _find(name_or_path: str | Path, folder: Path = Path()) -> Path:
-    built_in = {path.stem: path for path in sorted(RECIPES.glob("*.toml"))}
-    path = folder / name_or_path
-    if not path.is_file() and str(name_or_path) not in built_in:
-        raise InputError(
-            f"{path} is no recipe. Give a TOML file, or one of: {', '.join(built_in)}."
-        )
-    return path if path.is_file() else built_in[str(name_or_path)]
 
 
 def _with_base(path: Path) -> dict[str, Any]:
@@ -158,7 +144,7 @@ def _with_base(path: Path) -> dict[str, Any]:
     entry = read_toml(path)
     if "base" not in entry:
         return entry
-    base = _with_base(_find(entry.pop("base"), path.parent))
+    base = _with_base(find_file(entry.pop("base"), RECIPES, "recipe", path.parent))
     known = {region["name"]: region for region in base["regions"]}
     regions = [known.get(each["name"], {}) | each for each in entry.get("regions", known.values())]
     return base | entry | {"regions": regions}

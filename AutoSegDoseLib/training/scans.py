@@ -1,6 +1,5 @@
 """Labelled scans as users have them, and their cache on the grids that training works on."""
 
-import hashlib
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
@@ -12,6 +11,7 @@ from ..core.grid import Box
 from ..core.structure import Structure
 from ..core.volume import Volume
 from ..io.ct import ct_of_files
+from ..io.files import file_stamp, fingerprint
 from ..io.image import read_image
 from ..io.structures import read_structures
 from .cases import Cases, isotropic_case
@@ -62,8 +62,9 @@ class Scan:
     def stamp(self) -> str:
         """Changes with the files."""
         files = [*self.ct, self.structures, *sorted(self.structures.glob("*"))]
-        states = [(each.stat().st_size, each.stat().st_mtime_ns) for each in files]
-        return fingerprint(self.name, self.rois, self.values, sorted(self.absent), states)
+        return fingerprint(
+            self.name, self.rois, self.values, sorted(self.absent), file_stamp(files)
+        )
 
 
 class Cache:
@@ -106,10 +107,6 @@ class Cache:
             _spacing_mm(region, near),
         )
         return self._folder / f"{fingerprint(*key)}.npz"
-
-
-def fingerprint(*values: object) -> str:
-    return hashlib.sha256(repr(values).encode()).hexdigest()[:16]
 
 
 def _spacing_mm(region: RegionRecipe, near: bool) -> float:

@@ -2,8 +2,9 @@
 
 from collections import defaultdict
 
+from ..io.files import fingerprint
 from .recipe import Recipe
-from .scans import Scan, fingerprint
+from .scans import Scan
 
 HELD_OUT_SHARE = 0.16
 """Each for validation and for testing, as the U-Net paper's 11 of 69."""

@@ -117,12 +117,12 @@ def _write_tables(folder: Path, result: DoseComparison) -> None:
 
 def _write_page(path: Path, result: DoseComparison) -> None:
     from ..report.drawing import picture_of
-    from ..report.dvh_plot import dvh_figure
+    from ..report.dvh_plot import figure_of
     from ..report.gamma_picture import gamma_figure
     from ..report.page import write_page
 
     record = result.record
-    curves = dvh_figure(result.doses_gy, result.curves, record["reference"])
+    curves = figure_of(result.doses_gy, result.curves, record["reference"])
     planes = gamma_figure(result.gamma, result.reference_gy, result.test_gy, record["gamma"])
     pictures = [
         picture_of(curves, "Dose-volume histograms"),

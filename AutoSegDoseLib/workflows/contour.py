@@ -43,7 +43,7 @@ class ContourRun:
 
 
 def contour(
-    ct_path: Path,
+    ct_path: Path | Ct,
     output: Path,
     organs: Sequence[str] = (),
     model_folder: str | Path | None = None,
@@ -59,7 +59,9 @@ def contour(
     """
     model = load_model(find_model(model_folder), choose_device(device))
     asked = choose_organs(model.description, organs) if organs else []
-    if add_to:
+    if isinstance(ct_path, Ct):
+        ct, warnings = ct_path, list[str]()
+    elif add_to:
         ct, add_to, warnings = _open_with_set(ct_path, add_to, output, ignore_frame)
     else:
         ct, warnings = open_ct(ct_path), []

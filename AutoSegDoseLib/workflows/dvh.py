@@ -37,6 +37,7 @@ class DvhOptions:
     end_caps: str = EndCaps.HALF
     limits: Path | None = None
     aliases: Path | None = None
+    default_limits: Path = EXAMPLE_LIMITS
 
 
 @dataclass(frozen=True)
@@ -66,11 +67,11 @@ def dvh(
     run.record["settings"]["gy_per_unit"] = gy_per_unit
     if output:
         from ..report.drawing import save_picture
-        from ..report.dvh_plot import dvh_figure
+        from ..report.dvh_plot import figure_of
 
         with results_in(output, [CURVES, FIGURES, PLOT, RECORD]) as folder:
             _write_tables(folder, run)
-            save_picture(dvh_figure(run.doses_gy, run.curves, run.record), folder / PLOT)
+            save_picture(figure_of(run.doses_gy, run.curves, run.record), folder / PLOT)
             store(run.record, folder / RECORD)
     return run
 
@@ -88,7 +89,7 @@ def evaluate(
     names, end_caps = site_names(options.aliases), EndCaps(options.end_caps)
     metrics = [Metric.named(name) for name in options.metrics or USUAL_METRICS]
     figures = DoseFigures(dose_gy, _prescription_gy(options.prescription_gy, plan, metrics))
-    limits = read_limits(options.limits or EXAMPLE_LIMITS)
+    limits = read_limits(options.limits or options.default_limits)
     matches = {asked: names.find(asked, drawn.names) for asked in options.rois}
     chosen = list(dict.fromkeys(name or asked for asked, name in matches.items())) or drawn.names
     doses = _dose_axis(float(dose_gy.voxels.max()))

@@ -33,5 +33,6 @@ def plain(value: Any) -> Any:
 
 def store(record: Record, path: Path) -> None:
     """Call this last: it lists the files of the folder in `record`."""
-    record["files"] = sorted([path.name, *(each.name for each in path.parent.iterdir())])
+    written = (each.relative_to(path.parent) for each in path.parent.rglob("*") if each.is_file())
+    record["files"] = sorted([path.name, *(each.as_posix() for each in written)])
     path.write_text(json.dumps(record, indent=2, allow_nan=False) + "\n", encoding="utf-8")

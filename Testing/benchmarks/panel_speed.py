@@ -27,9 +27,8 @@ def pressed(user, button, title, command=None):
     message = user.press(button)
     took = time.perf_counter() - start
     beside = f", command {seconds(command, 1):.1f} s" if command else ""
-    print(
-        f"{title}: {took:.1f} s{beside}, longest pause {1000 * user.longest_pause_s:.0f} ms. {message}"
-    )
+    pause_ms = 1000 * user.longest_pause_s
+    print(f"{title}: {took:.1f} s{beside}, longest pause {pause_ms:.0f} ms. {message}")
 
 
 def differing_voxels(user, output, grid):
@@ -83,7 +82,7 @@ def comparing(user, home):
     )
     sets = [
         slicer_rt.import_rtstruct(path, "Set", names.__contains__)
-        for names in (pairs, pairs.values())
+        for names in (pairs, [*pairs.values()])
     ]
     user.choose(ct=load_dicom_ct(folder / "ct"), contours_reference=sets[0], contours_test=sets[1])
     given = [part for pair in pairs.items() for part in ("--pair", "=".join(pair))]

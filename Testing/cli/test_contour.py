@@ -118,6 +118,7 @@ def test_the_demo_names_its_picture_and_claims_no_accuracy(tmp_path):
     result = run("demo", "-o", tmp_path)
     assert result.stdout.count(" ok ") == 6
     assert str(tmp_path / "preview.png") in result.stdout
+    assert str(tmp_path / "impact" / "report.html") in result.stdout
     assert "proves nothing about accuracy" in result.stdout
 
 

@@ -8,6 +8,7 @@ import sys
 from pathlib import Path
 
 import pytest
+from support.cohorts import write_cohort
 from support.outside import CHECKOUT, run_tool
 
 slicer = pytest.importorskip("slicer")
@@ -150,3 +151,21 @@ def test_everything_that_the_wheel_has_is_installed_and_the_catalogue_agrees(ins
     assert entry["build_dependencies"] == re.findall(
         r'_DEPENDS "(\w+)"', (CHECKOUT / "CMakeLists.txt").read_text()
     )
+
+
+def test_the_batch_script_runs_a_study_and_keeps_its_scenes_private(
+    installed, tmp_path, open_module
+):
+    script = ["--no-main-window", "--python-script", installed / "Resources" / "batch.py", "--"]
+    cohort = write_cohort(tmp_path / "in", 2)
+    result = run_slicer(
+        tmp_path, *script, "--save-scene", "study", cohort, "-o", "out", "--test", "*_DL"
+    )
+    assert result.returncode == 0, result.stderr
+    scenes = sorted((tmp_path / "out").rglob("*.mrb"))
+    assert [each.parent.relative_to(tmp_path / "out").as_posix() for each in scenes] == [
+        "private/case-0001",
+        "private/case-0002",
+    ]
+    slicer.util.loadScene(str(scenes[0]))
+    assert slicer.util.getNode("Clinical dose").GetAttribute("DicomRtImport.DoseVolume") == "1"

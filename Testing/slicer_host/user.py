@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pydicom
 import slicer
+import vtk
 
 from . import application
 from .pythonqt import QtCore, QtWidgets, dialog_answers, wrap
@@ -66,11 +67,16 @@ class User:
 
 def load_dicom_ct(folder):
     """By Slicer's own reader, and known to the database, as the DICOM module leaves it."""
-    paths = sorted(folder.iterdir())
-    node = slicer.util.loadVolume(str(paths[0]), {"name": "CT"})
-    uids = [
-        pydicom.dcmread(each, specific_tags=["SOPInstanceUID"]).SOPInstanceUID for each in paths
-    ]
+    headers = [pydicom.dcmread(each, stop_before_pixels=True) for each in folder.iterdir()]
+    headers.sort(key=lambda each: each.ImagePositionPatient[2])
+    paths, uids, listed = (
+        [h.filename for h in headers],
+        [h.SOPInstanceUID for h in headers],
+        vtk.vtkStringArray(),
+    )
+    for path in paths:
+        listed.InsertNextValue(str(path))
+    node = slicer.modules.volumes.logic().AddArchetypeScalarVolume(str(paths[0]), "CT", 0, listed)
     slicer.dicomDatabase.update(zip(uids, map(str, paths), strict=True))
     node.SetAttribute("DICOM.instanceUIDs", " ".join(uids))
     return node

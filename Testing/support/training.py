@@ -12,6 +12,7 @@ from AutoSegDoseLib.io.image import write_image
 from AutoSegDoseLib.io.write_ct_series import write_ct_series
 from AutoSegDoseLib.io.write_masks import write_label_map
 from AutoSegDoseLib.io.write_rtstruct import write_rtstruct
+from AutoSegDoseLib.planning.protocol import PROTOCOLS
 from AutoSegDoseLib.training.phantom import trunk_phantom
 
 TINY = Path(__file__).parents[1] / "training" / "tiny.toml"
@@ -46,3 +47,10 @@ def write_export(folder, seed, patient, names=ORGANS, sex="M", spacing_mm=6):
     write_ct_series(case.ct, folder / "ct", patient, sex)
     write_rtstruct(folder / "rs.dcm", structures_of(case, names), open_ct(folder / "ct").series)
     return case
+
+
+def quick_protocol(folder):
+    """The default's objectives on a coarse arc and grid."""
+    coarse = "sector_degrees = 12\ngrid_mm = 5\niterations = 60\n"
+    (folder / "quick.toml").write_text(coarse + (PROTOCOLS / "prostate.toml").read_text())
+    return folder / "quick.toml"

@@ -7,11 +7,11 @@ import numpy as np
 from AutoSegDoseLib.contouring.device import choose_device
 from AutoSegDoseLib.contouring.model import load_model
 from AutoSegDoseLib.contouring.pipeline import Hints, contour_volume
-from AutoSegDoseLib.core.grid import Box, Grid, refuse_oversized
+from AutoSegDoseLib.core.grid import Box, Grid
 from AutoSegDoseLib.core.progress import Progress
 from AutoSegDoseLib.core.structure import Structure
 from AutoSegDoseLib.core.volume import Volume
-from AutoSegDoseLib.io.ct import check_hounsfield, check_size, ct_of_files, open_ct
+from AutoSegDoseLib.io.ct import open_ct
 from AutoSegDoseLib.io.find_series import open_slices
 from AutoSegDoseLib.io.model_folders import find_model
 from AutoSegDoseLib.workflows.contour_record import contour_record
@@ -19,6 +19,7 @@ from AutoSegDoseLib.workflows.record import Record
 
 from .parcels import CtParcel, Surface
 from .surfaces import surface_of
+from .unpack import hounsfield
 
 
 def contour(
@@ -37,15 +38,6 @@ def contour(
     progress(1, "Making the surfaces")
     drawn = [(each, surface_of(each.mask(volume.grid))) for each in result.structures]
     return contour_record(result, model, organs, []), volume.grid, drawn
-
-
-def hounsfield(ct: CtParcel) -> Volume:
-    if ct.volume is None:
-        return ct_of_files(ct.files).read_hounsfield()
-    refuse_oversized(ct.volume.grid.shape, ct.name)
-    check_size(ct.volume.grid, ct.name)
-    check_hounsfield(ct.volume, ct.name)
-    return ct.volume
 
 
 def sample(folder: Path, progress: Progress) -> Volume:

@@ -3,13 +3,9 @@
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
-from AutoSegDoseLib.core.dose import difference
 from AutoSegDoseLib.core.errors import InputError
 from AutoSegDoseLib.core.grid import Grid
 from AutoSegDoseLib.core.progress import Progress
-from AutoSegDoseLib.core.volume import Volume
 from AutoSegDoseLib.io.ct import ct_of_files
 from AutoSegDoseLib.io.dose import image_in_gy
 from AutoSegDoseLib.io.write_rtstruct import write_rtstruct
@@ -18,11 +14,9 @@ from AutoSegDoseLib.workflows import compare, compare_doses
 from AutoSegDoseLib.workflows.dvh import DvhOptions
 from AutoSegDoseLib.workflows.record import Record
 
+from .dose_views import views_of
 from .parcels import DoseParcel, DoseViews, Export, SegmentParcel
-from .unpack import structure_set
-
-MOST_PLOTTED_DOSES = 500
-SAME_PLACE_MM = 0.1
+from .unpack import same_place, structure_set
 
 
 def compare_contours(
@@ -60,24 +54,11 @@ def compare_dose_pair(
     )
     if export:
         compare_doses.write_dose_comparison(export.folder, result, export.with_page)
-    gaps, gamma = difference(reference, test), result.gamma.map
-    plotted = np.unique(np.linspace(0, len(result.doses_gy) - 1, MOST_PLOTTED_DOSES).astype(int))
-    peaks_gy = [float(each.voxels.max()) for each in (reference, test)]
-    return DoseViews(
-        result.record,
-        result.doses_gy[plotted],
-        [(each.name, each.colour, curves[:, plotted]) for each, curves in result.curves.items()],
-        Volume(np.nan_to_num(gaps.voxels, copy=False), gaps.grid),
-        Volume(np.nan_to_num(gamma.voxels, nan=DoseViews.NO_POINT), gamma.grid),
-        max(peaks_gy),
-        [
-            peak / (float(d.volume.voxels.max()) or 1) or 1
-            for peak, d in zip(peaks_gy, doses, strict=True)
-        ],
-        reference.grid.to_patient(
-            np.unravel_index(reference.voxels.argmax(), reference.grid.shape)
-        ),
-    )
+    peaks = [
+        (float(ours.voxels.max()), float(given.volume.voxels.max()))
+        for ours, given in zip((reference, test), doses, strict=True)
+    ]
+    return views_of(result, [gy / stored if stored else 1 for gy, stored in peaks])
 
 
 def export_rtstruct(
@@ -91,7 +72,7 @@ def export_rtstruct(
     progress(0, "Reading the CT's headers")
     series = ct_of_files(files).series
     assert series
-    if grid and not _same_place(grid.upright(), series.grid.upright()):
+    if grid and not same_place(grid, series.grid):
         raise InputError(
             "This CT has been moved, cropped or resampled since it was loaded, so the contours "
             "would not fit its DICOM files. Load it again."
@@ -102,13 +83,3 @@ def export_rtstruct(
     progress(0.5, "Writing the RTSTRUCT")
     empty = [f"{name} is empty, and is left out." for name in drawn.left_out]
     return write_rtstruct(path, drawn.structures, series) + empty
-
-
-def _same_place(node: Grid, series: Grid) -> bool:
-    """Slicer may have evened out uneven or tilted slices, which moves the edges a little."""
-    tolerance_mm = SAME_PLACE_MM if node.shape == series.shape else series.spacing_mm.max()
-    ends = [(each.bounds.lower_mm, each.bounds.upper_mm) for each in (node, series)]
-    return bool(
-        np.ptp(ends, axis=0).max() <= tolerance_mm
-        and (node.directions * series.directions).sum() > 2.8
-    )

@@ -5,13 +5,15 @@ from dataclasses import replace
 import numpy as np
 
 from AutoSegDoseLib.core.contours import Planes
-from AutoSegDoseLib.core.grid import Grid
+from AutoSegDoseLib.core.grid import Grid, refuse_oversized
 from AutoSegDoseLib.core.polygons import Polygons, stack_polygons
 from AutoSegDoseLib.core.structure import Structure, StructureSet
 from AutoSegDoseLib.core.volume import Volume
+from AutoSegDoseLib.io.ct import check_hounsfield, check_size, ct_of_files
 
-from .parcels import SegmentParcel
+from .parcels import CtParcel, SegmentParcel
 
+SAME_PLACE_MM = 0.1
 DECIMALS = 4
 """VTK keeps points at single precision. Rounding gives back the numbers that DICOM wrote."""
 
@@ -42,3 +44,23 @@ def _polygons(segment: SegmentParcel) -> Polygons:
     loops = [each[:-1] if len(each) > 1 and (each[0] == each[-1]).all() else each for each in lines]
     closed = [each for each in loops if len(each) >= 3]
     return Polygons(segment.name, closed, len(loops) - len(closed), colour=segment.colour)
+
+
+def hounsfield(ct: CtParcel) -> Volume:
+    if ct.volume is None:
+        return ct_of_files(ct.files).read_hounsfield()
+    refuse_oversized(ct.volume.grid.shape, ct.name)
+    check_size(ct.volume.grid, ct.name)
+    check_hounsfield(ct.volume, ct.name)
+    return ct.volume
+
+
+def same_place(node: Grid, series: Grid) -> bool:
+    """Slicer may have evened out uneven or tilted slices, which moves the edges a little."""
+    node, series = node.upright(), series.upright()
+    tolerance_mm = SAME_PLACE_MM if node.shape == series.shape else series.spacing_mm.max()
+    ends = [(each.bounds.lower_mm, each.bounds.upper_mm) for each in (node, series)]
+    return bool(
+        np.ptp(ends, axis=0).max() <= tolerance_mm
+        and (node.directions * series.directions).sum() > 2.8
+    )

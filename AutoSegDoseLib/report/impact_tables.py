@@ -1,0 +1,147 @@
+"""The records of `plan` and `impact` as tables of text."""
+
+from dataclasses import replace
+
+from .tables import GEOMETRY, Record, Table, dvh_tables, fixed, with_unit
+
+SIDES = ("reference", "test")
+
+
+def plan_tables(record: Record) -> list[Table]:
+    figures, goals = dvh_tables({**record, "limits": record["goals"], "matches": {}})
+    sent = record["delivery"]
+    note = (
+        f"Paddick's index {record['conformity_index']:.3f}. {sent['monitor_units']:.0f} MU a "
+        f"fraction in {sent['seconds']:.0f} s. Research only; never deliver this plan."
+    )
+    return [replace(figures, note=note), goals, _matches({"Name": record["matches"]})]
+
+
+def impact_tables(record: Record) -> list[Table]:
+    """What matters most comes first."""
+    tables = [_verdict(record), _changed_goals(record), _dvh(record, notable=True), *_plans(record)]
+    return [
+        *tables,
+        _dvh(record, notable=False),
+        _goals(record, record["goals"], "All goals and limits"),
+        geometry_table(record),
+        _matches(record.get("matches", {})),
+    ]
+
+
+def newly_missed(record: Record) -> list[Record]:
+    return [
+        g for g in record["goals"] if [g[side]["verdict"] for side in SIDES] == ["pass", "fail"]
+    ]
+
+
+def _verdict(record: Record) -> Table:
+    missed = len(newly_missed(record))
+    if not record["noise"]:
+        hidden = sum(
+            [g[side]["verdict"] for side in SIDES] == ["fail", "pass"] for g in record["goals"]
+        )
+        rows = [
+            ["Limits that only the test contours miss", str(missed)],
+            ["Limits that only the reference contours miss", str(hidden)],
+        ]
+        return Table("One dose on both sets", ["Finding", "Count"], rows)
+    figures = [each for of in record["dvh"].values() for each in of.values()]
+    rows = [
+        ["Goals and limits that only the test plan misses", f"{missed} of {len(record['goals'])}"],
+        [
+            "DVH figures that differ by more than the noise",
+            f"{sum(each['exceeds_noise'] for each in figures)} of {len(figures)}",
+        ],
+    ]
+    note = (
+        "Both plans are judged on the reference contours. The noise is what re-planning on a "
+        "slightly perturbed reference changes: at most "
+        f"{record['noise']['largest_percent']:.2f}% of the "
+        "volume or of the prescription."
+    )
+    return Table("Findings", ["Finding", "Count"], rows, note=note)
+
+
+def _changed_goals(record: Record) -> Table:
+    if record["noise"]:
+        return replace(
+            _goals(record, newly_missed(record), "Missed by the test plan alone"), note=""
+        )
+    changed = [g for g in record["goals"] if g["reference"]["verdict"] != g["test"]["verdict"]]
+    return replace(_goals(record, changed, "Limits whose verdict changes"), note="")
+
+
+def _goals(record: Record, goals: list[Record], title: str) -> Table:
+    rows = [
+        [
+            g["structure"],
+            g["limit"],
+            *(g[s]["verdict"] for s in SIDES),
+            *(with_unit(g[s]["value"], g["unit"]) for s in SIDES),
+        ]
+        for g in goals
+    ]
+    headings = ["Structure", "Limit", "Reference", "Test", "Reference value", "Test value"]
+    return Table(title, headings, rows, 4, record["settings"]["limits_note"])
+
+
+def _dvh(record: Record, notable: bool) -> Table:
+    keys = [*SIDES, "difference", *["noise"] * bool(record["noise"])]
+    rows = [
+        [
+            name,
+            f"{metric} ({each['unit']})",
+            *("*" * each["incomplete"] + fixed(each[key], 2) for key in keys),
+        ]
+        for name, figures in record["dvh"].items()
+        for metric, each in figures.items()
+        if each.get("exceeds_noise", False) == notable
+    ]
+    title = "Beyond the noise" if notable else "Within the noise" if record["noise"] else "DVH"
+    note = "* Partly outside the dose grid." * any(row[2].startswith("*") for row in rows)
+    return Table(title, ["Structure", "Figure", *(key.capitalize() for key in keys)], rows, 2, note)
+
+
+def _plans(record: Record) -> list[Table]:
+    if not record["noise"]:
+        return []
+    rates = {
+        "test": record["gamma"]["pass_percent"],
+        "control": record["noise"]["gamma"]["pass_percent"],
+    }
+    rows = [
+        [
+            side.capitalize(),
+            fixed(rates.get(side), 1),
+            fixed(index, 3),
+            fixed(record["delivery"][side]["monitor_units"], 0),
+        ]
+        for side, index in record["conformity"].items()
+    ]
+    settings = record["settings"]
+    note = (
+        f"Gamma against the reference plan: 3% of {settings['prescription_gy']:g} Gy, 3 mm, "
+        f"above 10%. Paddick's index: the {settings['conformity_percent']:g}% isodose on the "
+        "reference PTV."
+    )
+    return [Table("Plans", ["Plan", "Gamma pass (%)", "Paddick's index", "MU"], rows, note=note)]
+
+
+def geometry_table(record: Record) -> Table:
+    columns = GEOMETRY["Summary"]
+    rows = [
+        [name, each["status"], *(fixed(each[key], n) for key, (_, n) in columns.items())]
+        for name, each in record["geometry"].items()
+    ]
+    return Table(
+        "Geometry", ["Structure", "Status", *(title for title, _ in columns.values())], rows, 2
+    )
+
+
+def _matches(columns: dict[str, dict[str, str]]) -> Table:
+    organs = dict.fromkeys(organ for each in columns.values() for organ in each)
+    rows = [[organ, *(each.get(organ, "-") for each in columns.values())] for organ in organs]
+    return Table(
+        "Names", ["Organ", *(name.capitalize() for name in columns)], rows, 1 + len(columns)
+    )

@@ -1,0 +1,1 @@
+"""Cohorts: their cases, and statistics over them."""

@@ -1,0 +1,70 @@
+"""The papers' statistics. A figure that the cases cannot support is None."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import stats
+
+FEWEST_CASES, CONFIDENCE = 3, 0.95
+SAME_WITHIN = 1e-9
+
+
+@dataclass(frozen=True)
+class Summary:
+    n: int
+    mean: float | None = None
+    sd: float | None = None
+    """Of the sample."""
+    median: float | None = None
+    lowest: float | None = None
+    highest: float | None = None
+    interval: list[float] | None = None
+    """The 95% confidence interval of the mean, by Student's t."""
+
+
+@dataclass(frozen=True)
+class Test:
+    n: int
+    p: float | None = None
+    r: float | None = None
+    interval: list[float] | None = None
+    """The 95% confidence interval of r."""
+
+
+def summarise(values: Sequence[float]) -> Summary:
+    if not values:
+        return Summary(0)
+    count, mean, sd, interval = len(values), float(np.mean(values)), None, None
+    if count > 1:
+        sd = float(np.std(values, ddof=1))
+        reach = float(stats.t.ppf((1 + CONFIDENCE) / 2, count - 1)) * sd / count**0.5
+        interval = [mean - reach, mean + reach]
+    return Summary(count, mean, sd, float(np.median(values)), min(values), max(values), interval)
+
+
+def signed_rank(differences: Sequence[float]) -> Test:
+    """Wilcoxon's, two-sided. Cases without a difference take no part."""
+    changed = [each for each in differences if abs(each) > SAME_WITHIN]
+    if len(changed) < FEWEST_CASES:
+        return Test(len(differences))
+    return Test(len(differences), float(stats.wilcoxon(changed).pvalue))
+
+
+def correlation(first: Sequence[float], second: Sequence[float]) -> Test:
+    """Pearson's."""
+    if len(first) < FEWEST_CASES or min(np.ptp(first), np.ptp(second)) <= SAME_WITHIN:
+        return Test(len(first))
+    found = stats.pearsonr(first, second)
+    interval = list(map(float, found.confidence_interval(CONFIDENCE)))
+    return Test(len(first), float(found.pvalue), float(found.statistic), interval)
+
+
+def holm(p_values: Sequence[float | None]) -> list[float | None]:
+    """Corrected for the number of defined tests in the family."""
+    ranked = sorted((p, index) for index, p in enumerate(p_values) if p is not None)
+    corrected: list[float | None] = [None] * len(p_values)
+    highest = 0.0
+    for rank, (p, index) in enumerate(ranked):
+        corrected[index] = highest = min(max(highest, p * (len(ranked) - rank)), 1.0)
+    return corrected

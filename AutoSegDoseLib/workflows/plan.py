@@ -1,0 +1,203 @@
+"""`plan`: a CT and a prostate's contours in; an RTDOSE, an RTPLAN and an RTSTRUCT out."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import asdict, dataclass, replace
+from pathlib import Path
+
+from ..contouring.device import choose_device
+from ..core.dose import Plan
+from ..core.errors import InputError
+from ..core.names import Names, site_names
+from ..core.organs import default_colour
+from ..core.progress import Progress, part_of, silent
+from ..core.structure import Structure, StructureSet
+from ..core.volume import Volume
+from ..io.arc_plan import add_arc, new_plan
+from ..io.ct import Ct
+from ..io.new_dicom import decimals, patient_and_study, reference_to, save
+from ..io.output_folder import results_in
+from ..io.read_rtstruct import open_rtstruct
+from ..io.write_masks import write_segmentation
+from ..io.write_rtdose import write_plan_dose
+from ..io.write_rtstruct import write_rtstruct
+from ..planning.machine import DEFAULT_MACHINE, read_machine
+from ..planning.planner import TARGET, Organs, Planned, Planner, Setup
+from ..planning.protocol import DEFAULT_PROTOCOL, EXTERNAL, LIMITS, PTV, Protocol, read_protocol
+from .dvh import DvhOptions, evaluate
+from .inputs import read_drawn
+from .record import Record, plain, stamped, store
+
+DOSE, PLAN, STRUCTURES, MASKS = "rtdose.dcm", "rtplan.dcm", "rtstruct.dcm", "structures.seg.nrrd"
+PLAN_FILES, RECORD = [DOSE, PLAN, STRUCTURES, MASKS], "plan.json"
+FEMORAL_HEADS = ("Femur_Head_L", "Femur_Head_R")
+DESCRIPTION = "Research only. Made to judge contours; never deliver it."
+
+
+@dataclass(frozen=True)
+class PlanOptions:
+    rois: Sequence[str] = ()
+    """Each "ORGAN=NAME"."""
+    protocol: str | Path | Protocol = DEFAULT_PROTOCOL
+    machine: str | Path = DEFAULT_MACHINE
+    densities: Path | None = None
+    limits: Path | None = None
+    aliases: Path | None = None
+    device: str = "auto"
+
+    def setup(self) -> Setup:
+        given = self.protocol
+        protocol = given if isinstance(given, Protocol) else read_protocol(given)
+        return Setup(
+            protocol, read_machine(self.machine), self.densities, choose_device(self.device)
+        )
+
+
+def plan(
+    ct_path: Path,
+    structures_path: Path,
+    output: Path,
+    options: PlanOptions | None = None,
+    ignore_frame: bool = False,
+    progress: Progress = silent,
+) -> Record:
+    options = options or PlanOptions()
+    setup, drawn = options.setup(), read_drawn([structures_path], ct_path, ignore_frame)
+    organs, matches = planning_organs(
+        drawn.sets[0], options.rois, setup, site_names(options.aliases)
+    )
+    assert drawn.ct
+    with results_in(output, [*PLAN_FILES, RECORD]) as folder:
+        ct = drawn.ct.read_hounsfield(part_of(progress, 0, 0.05))
+        planner = Planner(ct, drawn.ct.planes, drawn.ct.patient_position, organs, setup)
+        planned = planner.plan(organs, part_of(progress, 0.05, 0.95))
+        metrics = ["D98%", "D2%", "V95%", "Dmean", "Dmax", conformity_metric(setup)]
+        judged = judge(planned.dose_gy, planned.organs, metrics, setup, options.limits)
+        record = {
+            "conformity_index": judged["structures"][PTV]["metrics"][metrics[-1]],
+            "goals": judged["limits"],
+            "structures": judged["structures"],
+            "delivery": delivery(planned, setup),
+            "matches": matches,
+            "warnings": [*drawn.warnings, *planned.warnings, *judged["warnings"]],
+            "settings": judged["settings"] | settings_of(setup),
+        }
+        write_plan(folder, planned, drawn.ct, setup)
+        store(record := stamped(record), folder / RECORD)
+    return record
+
+
+def planning_organs(
+    drawn: StructureSet, rois: Sequence[str], setup: Setup, names: Names, option: str = "--roi"
+) -> tuple[Organs, dict[str, str]]:
+    """The structures that planning knows, under their standard names, and what each was called."""
+    known = list(dict.fromkeys([TARGET, *setup.protocol.organs, *FEMORAL_HEADS, EXTERNAL]))
+    given = {}
+    for organ, divider, name in (text.partition("=") for text in rois):
+        if not divider:
+            raise InputError(f"{option} '{organ}' lacks a name. Write it as ORGAN=NAME.")
+        given[names.choose(organ.strip(), known)] = names.choose(name.strip(), drawn.names)
+    matches, usable = {}, [each.name for each in drawn.structures]
+    plain_names = [name for name in usable if not names.is_tagged(name)]
+    for organ in known:
+        if organ in (*FEMORAL_HEADS, EXTERNAL) and organ not in (*given, *setup.protocol.organs):
+            # No objective needs these, so a doubt about their names stops nothing.
+            for candidates in (usable, plain_names):
+                with suppress(InputError):
+                    given[organ] = given.get(organ) or names.choose(organ, candidates)
+            found = given.get(organ)
+        else:
+            try:
+                found = given.get(organ) or names.find(organ, usable)
+            except InputError as error:
+                raise InputError(f"{error} Use {option} {organ}=NAME.") from error
+        if found:
+            matches[organ] = found
+    if TARGET not in matches:
+        listing = ", ".join(usable) or "nothing"
+        raise InputError(f"No prostate is drawn, only {listing}. Use {option} {TARGET}=NAME.")
+    organs = {
+        organ: replace(drawn[name], name=organ, colour=default_colour(organ, known.index(organ)))
+        for organ, name in matches.items()
+    }
+    return organs, matches
+
+
+def conformity_metric(setup: Setup) -> str:
+    return f"CI{setup.protocol.conformity_percent:g}%"
+
+
+def judging(metrics: list[str], setup: Setup, limits: Path | None) -> tuple[DvhOptions, Plan]:
+    """What `evaluate` needs to know of the protocol."""
+    protocol = setup.protocol
+    options = DvhOptions(
+        (), metrics, protocol.prescription_gy, limits=limits, default_limits=LIMITS
+    )
+    each_gy = protocol.prescription_gy / protocol.fractions
+    return options, Plan(
+        "", "", None, None, [protocol.prescription_gy], [protocol.fractions], each_gy, []
+    )
+
+
+def judge(
+    dose_gy: Volume, organs: Organs, metrics: list[str], setup: Setup, limits: Path | None
+) -> Record:
+    return evaluate(dose_gy, inner_set(organs), *judging(metrics, setup, limits)).record
+
+
+def inner_set(organs: Organs) -> StructureSet:
+    return StructureSet([each for name, each in organs.items() if name != EXTERNAL])
+
+
+def delivery(planned: Planned, setup: Setup) -> Record:
+    arc = planned.arc
+    figures = {
+        "monitor_units": arc.monitor_units[-1],
+        "seconds": setup.machine.seconds(arc).sum(),
+        "control_points": len(arc.gantry_degrees),
+        "isocentre_mm": arc.isocentre_mm,
+    }
+    return plain(figures)
+
+
+def settings_of(setup: Setup) -> Record:
+    protocol = asdict(setup.protocol)
+    protocol["objectives"] = [each.text for each in setup.protocol.objectives]
+    densities = "given" if setup.densities else "generic"
+    return protocol | {
+        "machine": setup.machine.name,
+        "densities": densities,
+        "device": str(setup.device),
+    }
+
+
+def write_plan(folder: Path, planned: Planned, ct: Ct, setup: Setup) -> None:
+    """Without a DICOM CT there can be no RTSTRUCT, and the structures are written as masks."""
+    body = Structure(EXTERNAL, planned.body, default_colour(EXTERNAL, 1))
+    structures, machine, drawn = [*inner_set(planned.organs).structures, body], setup.machine, None
+    if ct.series:
+        write_rtstruct(folder / STRUCTURES, structures, ct.series)
+        drawn = open_rtstruct(folder / STRUCTURES)
+    else:
+        write_segmentation(folder / MASKS, structures, ct.grid)
+    shared = patient_and_study(drawn)
+    dataset = new_plan(DESCRIPTION, shared)
+    if drawn:
+        dataset.RTPlanGeometry = "PATIENT"
+        dataset.ReferencedStructureSetSequence = [reference_to(drawn)]
+    name = machine.name.encode("ascii", "replace").decode().replace("\\", "/")[:16]
+    of_beam = {"TreatmentMachineName": name, "SourceAxisDistance": decimals(machine.source_axis_mm)}
+    at_start = {
+        "NominalBeamEnergy": decimals(machine.energy_mv),
+        "DoseRateSet": decimals(machine.dose_rate_mu_min),
+    }
+    add_arc(
+        dataset,
+        planned.arc,
+        setup.protocol.prescription_gy,
+        machine.leaf_edges_mm,
+        of_beam,
+        at_start,
+    )
+    save(dataset, folder / PLAN)
+    write_plan_dose(folder / DOSE, planned.dose_gy, shared, dataset)

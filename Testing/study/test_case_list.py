@@ -1,0 +1,44 @@
+import pytest
+
+from AutoSegDoseLib.core.errors import InputError
+from AutoSegDoseLib.study.case_list import find_cases
+
+CLEAN = "patient,ct,reference,test vendor\nMüller,a/ct,a/rs.dcm,a/dl.dcm\n007,b/ct,b/rs.dcm,\n"
+SAVED = {
+    "Excel": "\ufeff" + CLEAN.replace("\n", "\r\n"),
+    "semicolons": "sep=;\n" + CLEAN.replace(",", ";"),
+    "tabs": CLEAN.replace(",", "\t"),
+    "typed": "My cohort\n\n"
+    + CLEAN.replace(",", " , ").replace("patient", "Patient ID").replace("/", "\\"),
+    "quoted": "".join('"' + line.replace(",", '","') + '",,\n,,,\n' for line in CLEAN.splitlines()),
+    "old Mac": CLEAN.replace("\n", "\r").rstrip(",\r"),
+}
+
+
+def cases(folder, content):
+    (folder / "list.csv").write_bytes(content.encode() if isinstance(content, str) else content)
+    return find_cases(folder / "list.csv", folder / "out")
+
+
+@pytest.mark.parametrize("how", SAVED)
+def test_a_list_reads_the_same_however_it_was_saved(tmp_path, how):
+    found = cases(tmp_path, SAVED[how])
+    assert found == cases(tmp_path, CLEAN)
+    assert [(each.name, each.tests) for each in found] == [
+        ("Müller", {"vendor": tmp_path / "a/dl.dcm"}),
+        ("007", {"vendor": None}),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        (CLEAN.encode("cp1252"), "CSV UTF-8"),
+        (CLEAN + "007,c,c,\n", "twice"),
+        (CLEAN + "x,Doe, J/ct,rs,dl\n", "more cells"),
+        ("a/ct,a/rs.dcm\n", "header"),
+    ],
+)
+def test_an_ambiguous_list_is_refused(tmp_path, content, cause):
+    with pytest.raises(InputError, match=cause):
+        cases(tmp_path, content)

@@ -1,0 +1,32 @@
+"""Square fields on a tank of water, through the engine that patients go through."""
+
+import numpy as np
+
+from AutoSegDoseLib.contouring.device import CPU
+from AutoSegDoseLib.core.arc import Arc
+from AutoSegDoseLib.core.grid import Box, Grid
+from AutoSegDoseLib.core.volume import Volume
+from AutoSegDoseLib.planning.engine import dose_of
+from AutoSegDoseLib.planning.patient import patient_of
+
+
+def tank(depth_mm, slab_hu=0, slab_mm=(30, 90), half_width_mm=30):
+    """Its surface lies `depth_mm` in front of the origin."""
+    corners = [(-half_width_mm, -depth_mm - 12, -half_width_mm), (half_width_mm, 60, half_width_mm)]
+    grid = Grid.covering(Box.around(corners), (6, 1, 6))
+    below = grid.centres_mm()[..., 1] + depth_mm
+    hu = np.select([below < 0, (below > slab_mm[0]) & (below < slab_mm[1])], [-1000, slab_hu], 0)
+    return patient_of(Volume(hu, grid), grid.bounds, 3)
+
+
+def field(machine, x_mm, y_mm, gantry=0, collimator=0, position="HFS"):
+    """100 MU, once, between these leaf and jaw positions."""
+    leaves = np.zeros((2, 2, machine.leaf_pairs)) + np.reshape(x_mm, (2, 1))
+    return Arc(
+        np.zeros(3), position, np.full(2, gantry), collimator, y_mm, leaves, np.array([0, 100]), 1
+    )
+
+
+def on_axis_gy(patient, machine, size_mm):
+    ends = (-size_mm / 2, size_mm / 2)
+    return float(dose_of(field(machine, ends, ends), patient, machine, CPU).at(np.zeros((1, 3)))[0])
