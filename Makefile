@@ -4,16 +4,17 @@ DATA ?= $(or $(AUTOSEGDOSE_TEST_DATA),../shared/data)
 BIN := $(VENV)/bin
 PIP := $(BIN)/python -m pip install --quiet
 INSTALLED := $(VENV)/installed
-BENCHMARKS ?= contour files geometry dvh gamma
+BENCHMARKS ?= contour files geometry dvh gamma panel imported plan study
 TORCH := torch==2.13.0
 
-.PHONY: demo test lint validate benchmark weights
+.PHONY: demo test lint validate benchmark screenshots weights
 
 demo: $(INSTALLED)
 	$(BIN)/autosegdose demo
 
 test: $(INSTALLED)
-	$(BIN)/pytest
+	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile
+	HOST_QT=PySide6 $(BIN)/pytest Testing/extension
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check .
@@ -25,9 +26,7 @@ validate: $(INSTALLED)
 	$(PIP) --editable ".[crosscheck]"
 	$(BIN)/pytest -m validation -s
 
-# The plain U-Net needs none of the packages that it asks for, and torchvision would replace torch.
-benchmark: $(INSTALLED) build/peers
-	$(PIP) --no-deps dynamic-network-architectures==0.3.1
+benchmark: $(INSTALLED) build/peers build/nnunet build/radplan
 	$(PIP) --editable ".[crosscheck]" surface-distance==0.1
 	for name in $(BENCHMARKS); do \
 	  PYTHONPATH=Testing $(BIN)/python Testing/benchmarks/$${name}_speed.py || exit; done
@@ -36,14 +35,34 @@ build/peers:
 	$(PYTHON) -m venv $@
 	$@/bin/pip install --quiet rt-utils==1.2.7 dicompyler-core==0.5.6 pydicom==2.4.5 scikit-image
 
+# Without its own requirements, of which torchvision would replace torch.
+build/nnunet:
+	$(PYTHON) -m venv $@
+	$@/bin/pip install --quiet $(TORCH) scipy scikit-image scikit-learn SimpleITK pandas tqdm nibabel \
+	  matplotlib seaborn blosc2 einops yacs tifffile imagecodecs requests graphviz future unittest2 \
+	  connected-components-3d threadpoolctl fft-conv-pytorch
+	$@/bin/pip install --quiet --no-deps nnunetv2==2.8.1 dynamic-network-architectures==0.4.4 \
+	  acvl-utils batchgenerators batchgeneratorsv2
+
+build/radplan:
+	$(PYTHON) -m venv $@
+	$@/bin/pip install --quiet pyRadPlan==0.10.2
+
+screenshots: $(INSTALLED)
+	PYTHONPATH=Testing $(BIN)/python Testing/benchmarks/screenshots.py
+
+REBUILD = $(BIN)/python Resources/training/rebuild_starter.py "$(DATA)/train"
 weights: $(INSTALLED)
-	$(BIN)/python Resources/training/rebuild_starter.py "$(DATA)/train"
+	$(REBUILD)
+	$(REBUILD) --recipe Resources/training/starter-unet.toml --agents-from starter
 
 # On Linux the default torch brings gigabytes of CUDA, which only a GPU can use.
+# nnU-Net's networks need none of the packages that they ask for.
 $(INSTALLED): pyproject.toml
 	$(PYTHON) -m venv $(VENV)
 	if [ "$$(uname)" != Linux ] || nvidia-smi >/dev/null 2>&1; then $(PIP) "torch>=2.2"; \
 	else $(PIP) $(TORCH)+cpu 2>/dev/null || \
 	  $(PIP) $(TORCH) --index-url https://download.pytorch.org/whl/cpu; fi
 	$(PIP) --editable ".[dev]"
+	$(PIP) --no-deps dynamic-network-architectures==0.3.1
 	touch $@

@@ -53,11 +53,19 @@ class _Product(torch.autograd.Function):
         context: Any, vector: torch.Tensor, matrix: torch.Tensor, transposed: torch.Tensor
     ) -> torch.Tensor:
         context.transposed = transposed
-        return matrix @ vector
+        return _times(matrix, vector)
 
     @staticmethod
     def backward(context: Any, *gradients: torch.Tensor) -> tuple[torch.Tensor, None, None]:
-        return context.transposed @ gradients[0], None, None
+        return _times(context.transposed, gradients[0]), None, None
+
+
+def _times(matrix: torch.Tensor, vector: torch.Tensor) -> torch.Tensor:
+    if not vector.is_cuda:
+        return matrix @ vector
+    # cuSPARSE adds in an order that varies, and the optimiser would magnify the last digit.
+    terms = matrix.values() * vector.index_select(0, matrix.col_indices())
+    return torch.segment_reduce(terms, "sum", offsets=matrix.crow_indices(), initial=0, unsafe=True)
 
 
 def _as_torch(matrix: Any, device: torch.device) -> torch.Tensor:

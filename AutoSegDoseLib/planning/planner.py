@@ -54,7 +54,7 @@ class Planner:
     ) -> None:
         self._ct, self._planes, self._setup = ct, planes, setup
         boxes = [
-            Box.around(each.hull_mm)
+            Box.around(each.slabs.hull_mm)
             .grown(PAST_TARGET_MM if name == TARGET else PAST_ORGANS_MM)
             .corners_mm
             for name, each in first.items()
@@ -75,7 +75,7 @@ class Planner:
         if (
             inside_cc < 0.98 * ptv.volume_cc
             or not self._ct.grid.holds(
-                Box.around(organs[TARGET].hull_mm).grown(protocol.margin_mm).corners_mm
+                Box.around(organs[TARGET].slabs.hull_mm).grown(protocol.margin_mm).corners_mm
             ).all()
         ):
             raise InputError(

@@ -1,13 +1,11 @@
 """Time the whole `autosegdose contour` process beside an nnU-Net's network passes alone."""
 
-import os
 import statistics
-import subprocess
-import sys
 import tempfile
 import time
 
 from support.outside import real_case
+from support.timing import measured_command
 
 CASES, REPEATS, PATCHES = ("pelvis-002", "lung1-002", "breast"), 3, 8
 
@@ -15,22 +13,7 @@ CASES, REPEATS, PATCHES = ("pelvis-002", "lung1-002", "breast"), 3, 8
 def time_contour(ct):
     """Seconds and peak megabytes of one process."""
     with tempfile.TemporaryDirectory() as output:
-        command = [
-            sys.executable,
-            "-m",
-            "AutoSegDoseLib",
-            "contour",
-            ct,
-            "-o",
-            output,
-            "--device",
-            "cpu",
-        ]
-        start = time.perf_counter()
-        process = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
-        _, status, usage = os.wait4(process.pid, 0)
-        assert status == 0, command
-        return time.perf_counter() - start, usage.ru_maxrss / 1024
+        return measured_command("contour", ct, "-o", output, "--device", "cpu")
 
 
 def time_nnunet():

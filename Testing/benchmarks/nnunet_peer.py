@@ -5,6 +5,7 @@ import os
 import sys
 import time
 from pathlib import Path
+from unittest.mock import MagicMock
 
 ORGANS = ["prostate", "urinary_bladder", "rectum", "lung_left", "lung_right", "heart"]
 LABELS = Path(__file__).parents[2] / "Resources" / "training" / "labels"
@@ -90,4 +91,6 @@ if __name__ == "__main__":
         {f"nnUNet_{name}": str(work / name) for name in ("raw", "preprocessed", "results")}
     )
     os.environ.update(nnUNet_compile="f", nnUNet_n_proc_DA="2")
+    # Looking for a trainer imports them all, and this unused one would need timm.
+    sys.modules["dynamic_network_architectures.architectures.primus"] = MagicMock()
     {"train": train, "predict": predict}[action](*paths)

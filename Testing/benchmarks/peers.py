@@ -10,9 +10,9 @@ from dicompylercore import dicomparser, dvhcalc
 from rt_utils import RTStructBuilder
 
 
-def masks(ct, rtstruct):
+def masks(ct, rtstruct, names=None):
     drawn = RTStructBuilder.create_from(ct, rtstruct)
-    return [int(drawn.get_roi_mask_by_name(name).any()) for name in drawn.get_roi_names()]
+    return [int(drawn.get_roi_mask_by_name(name).any()) for name in names or drawn.get_roi_names()]
 
 
 def dvhs(rtstruct, rtdose, supersampled=""):

@@ -41,6 +41,25 @@ def our_command(*arguments):
     return process(sys.executable, "-m", "AutoSegDoseLib", *arguments)
 
 
+def measured_command(*arguments):
+    """Seconds, and the peak megabytes of its largest process. Call it before importing torch."""
+    command, start = (
+        [sys.executable, "-m", "AutoSegDoseLib", *map(str, arguments)],
+        time.perf_counter(),
+    )
+    started = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+    _, status, usage = os.wait4(started.pid, 0)
+    assert status == 0, command
+    return time.perf_counter() - start, usage.ru_maxrss / 1024
+
+
+def in_environment(name, *arguments):
+    """The last line that `benchmarks/NAME_peer.py` prints, in the environment `build/NAME`."""
+    script = CHECKOUT / "Testing" / "benchmarks" / f"{name}_peer.py"
+    done = process(CHECKOUT / "build" / name / "bin" / "python", script, *arguments)()
+    return done.stdout.decode().splitlines()[-1]
+
+
 def peers(jobs):
     """Seconds and result of each job of `benchmarks/peers.py`."""
     command = [PEERS_PYTHON, CHECKOUT / "Testing" / "benchmarks" / "peers.py"]
