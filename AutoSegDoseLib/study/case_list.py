@@ -105,7 +105,7 @@ def _key(heading: str) -> str:
 
 
 def _rows(path: Path) -> list[list[str]]:
-    """From the header on. A title may stand above it."""
+    """From the header on. A title may stand above it, and a Markdown fence around it."""
     refuse_outside(f"The size of {path}", path.stat().st_size, 0, MOST_LIST_BYTES, "bytes")
     try:
         text = path.read_bytes().decode("utf-8-sig")
@@ -113,7 +113,8 @@ def _rows(path: Path) -> list[list[str]]:
             read = csv.reader(
                 io.StringIO(text, newline=None), delimiter=divider, skipinitialspace=True
             )
-            rows = [row for row in ([cell.strip() for cell in each] for each in read) if any(row)]
+            stripped = ([cell.strip() for cell in each] for each in read)
+            rows = [row for row in stripped if "".join(row).strip("`")]
             if table := list(dropwhile(lambda row: not NEEDED & set(map(_key, row)), rows)):
                 return table
         return []

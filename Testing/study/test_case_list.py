@@ -11,6 +11,7 @@ SAVED = {
     "typed": "My cohort\n\n"
     + CLEAN.replace(",", " , ").replace("patient", "Patient ID").replace("/", "\\"),
     "quoted": "".join('"' + line.replace(",", '","') + '",,\n,,,\n' for line in CLEAN.splitlines()),
+    "pasted": f"```csv\n{CLEAN}```\n",
     "old Mac": CLEAN.replace("\n", "\r").rstrip(",\r"),
 }
 
