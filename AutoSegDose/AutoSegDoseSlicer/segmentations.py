@@ -70,10 +70,18 @@ def _contour_points(lines: Any, node: Node, frame: Node | None) -> tuple[np.ndar
     if lines is None or not lines.GetNumberOfLines():
         return np.zeros((0, 3)), []
     cells = lines.GetLines()
-    points = vtk_to_numpy(lines.GetPoints().GetData())[vtk_to_numpy(cells.GetConnectivityArray())]
-    return flipped(points @ moved[:3, :3].T + moved[:3, 3]), vtk_to_numpy(cells.GetOffsetsArray())[
-        1:
-    ].tolist()
+    stored = vtk_to_numpy(lines.GetPoints().GetData())
+    points = _as_written(stored)[vtk_to_numpy(cells.GetConnectivityArray())]
+    offsets = vtk_to_numpy(cells.GetOffsetsArray())[1:].tolist()
+    return flipped(points @ moved[:3, :3].T + moved[:3, 3]), offsets
+
+
+def _as_written(stored: np.ndarray) -> np.ndarray:
+    """SlicerRT keeps float32. Seven digits that give the same float32 are the file's own."""
+    exact = stored.astype(float)
+    scale = 10 ** (6 - np.floor(np.log10(abs(exact).clip(1e-9))))
+    decimal = np.rint(exact * scale) / scale
+    return np.where(decimal.astype(stored.dtype) == stored, decimal, exact)
 
 
 def add_segmentation(

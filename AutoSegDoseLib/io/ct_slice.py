@@ -8,8 +8,8 @@ from pydicom import Dataset, FileDataset
 
 from ..core.grid import MAX_REACH_MM, refuse_oversized
 from ..core.volume import AIR_HU
-from .dicom_files import first_item, number, path_of, reading, text
-from .pixels import check_pixels, frame_count, stored_frame
+from .dicom_files import first_item, number, path_of, reading, text, value_of
+from .pixels import check_pixels, frame_count, image_shape, stored_frame
 from .slice_stack import pixel_steps_mm
 
 DENSEST_BONE_HU = 3000
@@ -60,7 +60,7 @@ def slices_of(header: FileDataset) -> list[CtSlice]:
         if "LOCALIZER" in text(header, "ImageType") or text(header, "Modality") not in ("CT", ""):
             return []
         if "PixelData" in header:
-            refuse_oversized((frame_count(header), header.Rows, header.Columns), path_of(header))
+            refuse_oversized((frame_count(header), *image_shape(header)), path_of(header))
         check_pixels(header)
         frames = header.get("PerFrameFunctionalGroupsSequence") or [Dataset()]
         if len(frames) != frame_count(header):
@@ -74,13 +74,16 @@ def slices_of(header: FileDataset) -> list[CtSlice]:
 
 def _slice(header: FileDataset, frame: int, sources: list[Dataset]) -> CtSlice:
     def value(keyword: str) -> Any:
-        return getattr(_holder(sources, keyword), keyword)
+        found = value_of(_holder(sources, keyword), keyword)
+        if found is None:
+            raise ValueError(f"it lacks {keyword}")
+        return found
 
     position = np.array(value("ImagePositionPatient"), float).reshape(3)
     if not abs(position).max() <= MAX_REACH_MM:
         raise ValueError("its position is impossible")
     steps = pixel_steps_mm(value("ImageOrientationPatient"), value("PixelSpacing"))
-    return CtSlice(header, frame, sources, (header.Rows, header.Columns), steps, position)
+    return CtSlice(header, frame, sources, image_shape(header), steps, position)
 
 
 def _macros(group: Dataset) -> list[Dataset]:

@@ -1,6 +1,8 @@
 """Recognising and opening DICOM files."""
 
+import gc
 import math
+import re
 import struct
 import warnings
 import zlib
@@ -8,22 +10,27 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from enum import StrEnum
+from functools import cache, lru_cache
 from pathlib import Path
 from typing import Any
 
 import pydicom
 from pydicom import Dataset, FileDataset, uid
-from pydicom.datadict import dictionary_has_tag
-from pydicom.dataelem import RawDataElement
+from pydicom.datadict import dictionary_has_tag, dictionary_VR
+from pydicom.dataelem import RawDataElement, convert_raw_data_element
 from pydicom.errors import BytesLengthException, InvalidDicomError
 from pydicom.filereader import read_partial
 from pydicom.multival import MultiValue
+from pydicom.tag import BaseTag, Tag
 
 from ..core.errors import InputError, printable
 
 SOP_CLASS_TAG, UNDEFINED_LENGTH = 0x00080016, 0xFFFFFFFF
 BARE_STARTS = (b"\2\0\0\0", b"\2\0\1\0", b"\2\0\2\0", *(bytes([8, 0, n, 0]) for n in range(0x19)))
 """The first tag of a file that has no preamble."""
+CT_CLASS = re.escape(uid.CTImageStorage.encode()) + b"\0"
+PLAIN_CT = re.compile(b"(?s)\2\0\2\0UI.." + CT_CLASS + b".*\x08\0\x16\0...." + CT_CLASS)
+"""The class in the file meta and in the data set. Most files then need not be parsed twice."""
 DAMAGE = (
     InvalidDicomError,
     BytesLengthException,
@@ -78,6 +85,18 @@ def reading(path: Path) -> Iterator[None]:
         raise InputError(f"{path} cannot be read as DICOM ({cause}). Export it again.") from error
 
 
+@contextmanager
+def without_collection() -> Iterator[None]:
+    """Headers are many small objects that all stay alive, so collecting them only costs time."""
+    enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if enabled:
+            gc.enable()
+
+
 def kind_of(path: Path) -> str | None:
     """A `Kind`, the name of any other DICOM class, or None if the file is not DICOM."""
     with reading(path), path.open("rb") as file:
@@ -86,6 +105,8 @@ def kind_of(path: Path) -> str | None:
             raise EOFError("it is cut short")
         if not start.endswith(b"DICM") and not start.startswith(BARE_STARTS):
             return None
+        if PLAIN_CT.search(file.read(1024)):
+            return Kind.CT
         file.seek(0)
         opening = read_partial(file, lambda tag, *_: tag > SOP_CLASS_TAG, force=True)
         stated = [opening.get("SOPClassUID"), opening.file_meta.get("MediaStorageSOPClassUID")]
@@ -153,15 +174,35 @@ def path_of(dataset: FileDataset) -> Path:
     return Path(str(dataset.filename))
 
 
+def value_of(dataset: Dataset, keyword: str) -> Any:
+    """Not to be changed: slices repeat most of their values, and each is parsed once."""
+    tag, parses_alone = _entry(keyword)
+    element = dataset.get_item(tag, keep_deferred=True)
+    if parses_alone and isinstance(element, RawDataElement) and element.value:
+        return _parsed(element._replace(value_tell=0))
+    return None if element is None else dataset[tag].value
+
+
+@cache
+def _entry(keyword: str) -> tuple[BaseTag, bool]:
+    """Its tag, and whether it is of a type that no character set or other attribute affects."""
+    return Tag(keyword), dictionary_VR(keyword) in ("CS", "DS", "IS", "UI", "US")
+
+
+@lru_cache(64)
+def _parsed(element: RawDataElement) -> Any:
+    return convert_raw_data_element(element).value
+
+
 def text(dataset: Dataset, keyword: str) -> str:
     """A value as one printable line; empty if it is missing."""
-    value = dataset.get(keyword)
+    value = value_of(dataset, keyword)
     parts: Any = value if isinstance(value, MultiValue) else ["" if value is None else value]
     return printable("\\".join(map(str, parts)))
 
 
 def number(dataset: Dataset, keyword: str) -> float | None:
-    value = dataset.get(keyword)
+    value = value_of(dataset, keyword)
     if value is None or value == "":
         return None
     if not math.isfinite(value):

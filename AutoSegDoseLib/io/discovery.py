@@ -16,7 +16,16 @@ from ..core.progress import Progress, silent
 from ..core.structure import StructureSet
 from .ct import Ct
 from .ct_series import arrange
-from .dicom_files import Kind, files_beside, files_in, kind_of, path_of, reading, text
+from .dicom_files import (
+    Kind,
+    files_beside,
+    files_in,
+    kind_of,
+    path_of,
+    reading,
+    text,
+    without_collection,
+)
 from .files import require
 from .find_series import group_into_series, open_slices
 from .image import is_image_file, open_image
@@ -83,6 +92,7 @@ def discover(path: Path, progress: Progress = silent) -> Inventory:
     return discover_files(files_beside(path) if kind_of(path) == Kind.CT else [path], progress)
 
 
+@without_collection()
 def discover_files(files: list[Path], progress: Progress = silent) -> Inventory:
     found, kinds = Inventory(), defaultdict(list)
     for index, (file, kind) in enumerate(found.each(kind_of, files)):

@@ -4,11 +4,12 @@ import tempfile
 from pathlib import Path
 
 import numpy as np
-from pydicom import FileDataset, dcmwrite, uid
+from pydicom import Dataset, FileDataset, dcmwrite, uid
 from pydicom.dataset import FileMetaDataset
 from pydicom.encaps import encapsulate, get_frame
 from pydicom.pixels.utils import pixel_array
 
+from .dicom_files import value_of
 from .new_dicom import item, new_uid
 
 PYDICOM_LACKS = (*uid.JPEGTransferSyntaxes, *uid.JPEGLSTransferSyntaxes)
@@ -20,17 +21,22 @@ def frame_count(header: FileDataset) -> int:
     return int(header.get("NumberOfFrames") or 1)
 
 
+def image_shape(header: Dataset) -> tuple[int, int]:
+    return int(value_of(header, "Rows") or 0), int(value_of(header, "Columns") or 0)
+
+
 def check_pixels(header: FileDataset) -> None:
     """Compare the header's claim with the file, before memory is taken for it."""
     if "PixelData" not in header:
         raise EOFError("it holds no pixels")
-    claimed = frame_count(header) * int(header.Rows) * int(header.Columns)
-    if claimed <= 0 or header.get("SamplesPerPixel", 1) != 1:
+    rows, columns = image_shape(header)
+    claimed = frame_count(header) * rows * columns
+    if claimed <= 0 or value_of(header, "SamplesPerPixel") not in (1, None):
         raise ValueError("it is not a grey image")
     if not header.file_meta.TransferSyntaxUID.is_encapsulated:
         element = header.get_item("PixelData", keep_deferred=True)
         stored = len(element.value) if element.value else getattr(element, "length", 0)
-        if not 0 <= stored - claimed * int(header.BitsAllocated) // 8 < 2 * int(header.Columns):
+        if not 0 <= stored - claimed * int(value_of(header, "BitsAllocated")) // 8 < 2 * columns:
             raise ValueError("its pixels do not fit the size that it states")
 
 

@@ -237,3 +237,11 @@ def test_slicer_rt_s_figures_stand_beside_ours(open_module, files, monkeypatch):
     )
     assert slicer.mrmlScene.GetNumberOfNodesByClass("vtkMRMLDisplayableNode") == count
     assert reference.GetAttribute("DicomRtImport.DoseVolume") is None
+
+
+def test_slicer_rt_s_single_precision_gives_back_the_file_s_decimals(user):
+    from AutoSegDoseSlicer.segmentations import _as_written
+
+    written = np.array([[20.28507, -116.2585, 276.6], [0, 2.064128, 60.59998]])
+    assert _as_written(written.astype(np.float32)).tolist() == written.tolist()
+    assert _as_written(written / 3).tolist() == (written / 3).tolist()
