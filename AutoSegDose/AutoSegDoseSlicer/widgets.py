@@ -15,11 +15,10 @@ CELL_COLOURS = {"fail": BAD, "failed": BAD, "absent": DOUBTFUL, "incomplete": DO
 MOST_ROWS = 7
 
 
-def section(layout: Widget, title: str, collapsed: bool = False) -> Widget:
+def section(layout: Widget, title: str) -> Widget:
     box = ctk.ctkCollapsibleButton()
     box.text = title
     form = qt.QFormLayout(box)
-    box.collapsed = collapsed
     layout.addWidget(box)
     return form
 

@@ -144,7 +144,8 @@ def _disagreements(view: View, opinions: Opinions) -> list[Finding]:
         return []
     drawn = [on_grid(each, view.grid) for each in opinions.masks]
     beyond = view.inside & _far_from(np.all(drawn, axis=0))
-    left_out = np.any(drawn, axis=0) & _far_from(view.inside)
+    theirs = np.any(drawn, axis=0)
+    left_out = theirs & _far_from(view.inside)
     surface, found = (view.inside.sum() * view.grid.voxel_cc) ** (2 / 3), []
     for cause, part, factor in (
         ("{:.0f} cc of it lies over {:g} mm outside {}.", beyond, opinions.beyond_factor),
@@ -154,7 +155,6 @@ def _disagreements(view: View, opinions: Opinions) -> list[Finding]:
             found.append(
                 Finding.at(cause.format(part_cc, APART_MM, opinions.whose), part, view.grid)
             )
-    theirs = np.any(drawn, axis=0)
     missed = theirs & ~view.inside.any(axis=(1, 2), keepdims=True)
     share = missed.any(axis=(1, 2)).sum() / max(theirs.any(axis=(1, 2)).sum(), 1)
     if share > MISSED_SLICES_SHARE:

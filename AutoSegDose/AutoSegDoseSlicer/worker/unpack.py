@@ -14,8 +14,6 @@ from AutoSegDoseLib.io.ct import check_hounsfield, check_size, ct_of_files
 from .parcels import CtParcel, SegmentParcel
 
 SAME_PLACE_MM = 0.1
-DECIMALS = 4
-"""VTK keeps points at single precision. Rounding gives back the numbers that DICOM wrote."""
 
 
 def structure_set(segments: list[SegmentParcel], ct_grid: Grid | None) -> StructureSet:
@@ -38,7 +36,7 @@ def structure_set(segments: list[SegmentParcel], ct_grid: Grid | None) -> Struct
 
 
 def _polygons(segment: SegmentParcel) -> Polygons:
-    points = np.zeros((0, 3)) if segment.points_mm is None else segment.points_mm.round(DECIMALS)
+    points = np.zeros((0, 3)) if segment.points_mm is None else segment.points_mm
     lines = np.split(points, segment.ends[:-1]) if segment.ends else []
     # SlicerRT closes a contour by naming its first point again.
     loops = [each[:-1] if len(each) > 1 and (each[0] == each[-1]).all() else each for each in lines]
