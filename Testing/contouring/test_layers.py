@@ -1,0 +1,46 @@
+import torch
+from torch import nn
+from torch.nn import functional
+
+from AutoSegDoseLib.contouring.description import NetworkDesign
+from AutoSegDoseLib.contouring.di2in import DI2IN
+from AutoSegDoseLib.contouring.layers import Windows
+
+DESIGN = NetworkDesign(["A"], 3, [4, 8, 16], [[-100, 100]], symmetric=False)
+
+
+def calls_of(network, modules):
+    """What runs, in order: each module with its input and output."""
+    calls = []
+    for module in modules:
+        module.register_forward_hook(lambda module, given, out: calls.append((module, *given, out)))
+    network.requires_grad_(False)(torch.linspace(-100, 100, 8**3).reshape(1, 8, 8, 8))
+    return calls
+
+
+def test_a_window_cuts_the_hu_off_and_runs_from_minus_1_to_1():
+    hu = torch.tensor([-1000.0, -150, 0, 75, 150, 900]).reshape(1, 1, 1, -1)
+    expected = torch.tensor([-1, -1, 0, 0.5, 1, 1])
+    torch.testing.assert_close(Windows([[-150, 150]])(hu).flatten(), expected)
+
+
+def test_di2in_halves_by_stride_2_convolutions_with_batch_norm_and_relu():
+    network = DI2IN(DESIGN)
+    _, *body, _ = calls_of(network, [m for m in network.modules() if not list(m.children())])
+    assert [type(layer) for layer, *_ in body] == [nn.Conv3d, nn.BatchNorm3d, nn.ReLU] * 9
+    assert [
+        (layer.stride, given.shape[-1], out.shape[-1])
+        for layer, given, out in body
+        if given.shape[-1] != out.shape[-1]
+    ] == [((2, 2, 2), 8, 4), ((2, 2, 2), 4, 2)]
+
+
+def test_di2in_upsamples_trilinearly_and_concatenates_each_level_of_the_encoder():
+    network = DI2IN(DESIGN)
+    calls = calls_of(network, [*network.down, *network.narrow, *network.merge])
+    given, out = ({call[0]: call[side] for call in calls} for side in (1, 2))
+    for down, narrow, merge in zip(network.down[::-1], network.narrow, network.merge, strict=True):
+        from_below, skipped = given[merge].chunk(2, dim=1)
+        doubled = functional.interpolate(out[narrow], scale_factor=2, mode="trilinear")
+        torch.testing.assert_close(from_below, doubled)
+        assert torch.equal(skipped, given[down])
