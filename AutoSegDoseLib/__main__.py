@@ -1,5 +1,5 @@
 """`python -m AutoSegDoseLib`, for where the command is not on the path."""
 
-from .cli.main import app
+from .cli.main import run
 
-app(prog_name="autosegdose")
+run()

@@ -1,49 +1,97 @@
 """The manual's examples run, and its links lead somewhere."""
 
+import os
 import re
+import shlex
+import shutil
+import subprocess
+import sys
 
 import numpy as np
 import pytest
-from support.dicom_rt import frame_of, rtdose, rtstruct
-from support.generated import dicom_ct, small_ct
+from support.command import run
 from support.outside import CHECKOUT
-from support.shapes import CUBE, DOSE_GRID, dose_of, prism
+from support.training import ORGANS, quick_protocol, structures_of, write_export
 
+import AutoSegDoseLib as asd
 from AutoSegDoseLib.core.names import Names
-from AutoSegDoseLib.io.structures import read_structures
+from AutoSegDoseLib.core.structure import StructureSet
 from AutoSegDoseLib.metrics.dose_limits import read_limits
 
-
-def example(page, language):
-    return re.search(
-        rf"```{language}\n(.*?)```", (CHECKOUT / "docs" / page).read_text("utf-8"), re.DOTALL
-    )[1]
+PAGES = [CHECKOUT / "README.md", *sorted(CHECKOUT.glob("docs/*.md"))]
 
 
-def test_the_library_example(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    frame = frame_of(dicom_ct(tmp_path / "export", small_ct(DOSE_GRID)))
-    rois = {"Prostata": CUBE, "Retto": prism(-6, 10, 6, 25, range(-9, 10, 2))}
-    rtstruct(tmp_path / "export" / "rs", rois, frame)
-    rtdose(tmp_path / "export" / "rd", dose_of(lambda x, y, z: 70))
-    exec(example("library.md", "python"), names := {})
-    assert names["d98_gy"] == pytest.approx(70)
-    assert np.ptp(names["ptv"].hull_mm, axis=0) == pytest.approx([32, 31, 32], abs=0.15)
-    assert read_structures(tmp_path / "planning.dcm")["Rectum-PTV"].volume_cc == pytest.approx(
-        2.4, rel=0.05
+def examples(page, language):
+    text = (CHECKOUT / "docs" / page).read_text("utf-8")
+    return re.findall(rf"```{language}\n(.*?)```", text, re.DOTALL)
+
+
+@pytest.fixture
+def export(tmp_path, monkeypatch):
+    """In a working folder whose name has a space and accents."""
+    (folder := tmp_path / "Études à faire").mkdir()
+    monkeypatch.chdir(folder)
+    quick_protocol(folder).rename("prostate")  # a file of this name stands in for the default
+    return write_export(
+        folder / "export", 1, "Smith", ["Prostata", "Vescica", "Retto"], spacing_mm=3
     )
+
+
+def test_the_library_page(export):
+    exec("\n".join(examples("library.md", "python")), names := {})
+    assert names["scores"].test == "Retto" and names["scores"].dsc > 0.8
+    assert names["pass_percent"] > 60
+    assert 5 < names["rectum"].structures["Retto"].metrics["V50Gy"] < 50
+    change = names["one_dose"].dvh["Prostata"]["Dmean"]
+    assert (change.reference, change.test) == pytest.approx((74, 74), abs=2)
+    grown_mm = np.ptp(names["ptv"].hull_mm, axis=0) - np.ptp(
+        names["ours"]["Prostate"].hull_mm, axis=0
+    )
+    assert grown_mm[:2] == pytest.approx([12, 11], abs=0.7)
+    assert asd.load_structures("planning.dcm").names == ["PTV", "Rectum-PTV"]
+
+
+def test_the_commands_of_the_tasks(export):
+    asd.save(StructureSet(structures_of(export, ORGANS)), "vendor.dcm", "export")
+    for line in "".join(examples("tasks.md", "sh")).splitlines():
+        result = run(*shlex.split(line)[1:])
+        assert result.exit_code == 0, (line, result.stderr)
+    assert asd.load_structures("corrected.dcm").names == ORGANS
+
+
+def test_the_script_of_the_tasks_needs_no_main_guard(export, tmp_path):
+    for patient in "AB":
+        shutil.copytree("export", f"archive/{patient}")
+    shutil.copytree("archive", "cohort")
+    (script,) = examples("tasks.md", "python")
+    (tmp_path / "script.py").write_text(script.replace("steps=500", "steps=1"), "utf-8")
+    environment = os.environ | {"OMP_NUM_THREADS": "2"}  # or no case would get a process of its own
+    command = [sys.executable, tmp_path / "script.py"]
+    done = subprocess.run(command, capture_output=True, text=True, env=environment)
+    assert done.returncode == 0, done.stderr
+    trained, first, second, last = done.stdout.splitlines()
+    assert trained == "{} {}" and last.startswith("[] study")
+    assert first.startswith("case-0001 {'Prostate': 0.") and first[9:] == second[9:]
 
 
 def test_the_toml_examples(tmp_path):
     for page in ("names.md", "evaluation.md"):
-        (tmp_path / page).write_text(example(page, "toml"), "utf-8")
+        (tmp_path / page).write_text(examples(page, "toml")[0], "utf-8")
     assert Names(tmp_path / "names.md").find("Lung_R", ["Płuco prawe drx"])
     assert len(read_limits(tmp_path / "evaluation.md").by_organ["PTV_6000"]) == 3
 
 
-@pytest.mark.parametrize(
-    "page", [CHECKOUT / "README.md", *sorted(CHECKOUT.glob("docs/*.md"))], ids=lambda p: p.name
-)
-def test_links_lead_to_files(page):
-    targets = re.findall(r"\]\(([^)#:]+)[)#]", page.read_text("utf-8"))
-    assert [target for target in targets if not (page.parent / target).exists()] == []
+def test_the_library_page_names_everything_at_the_top():
+    page = (CHECKOUT / "docs" / "library.md").read_text("utf-8")
+    assert [name for name in asd.__all__ if not re.search(rf"`{name}\(|`asd\.{name}`", page)] == []
+    assert all(getattr(asd, name).__doc__ for name in asd.__all__)
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_to_files_and_headings(page):
+    for target, anchor in re.findall(r"\]\(([^)#:]*)#?([^):]*)\)", page.read_text("utf-8")):
+        path = page.parent / (target or page.name)
+        assert path.exists(), target
+        headings = re.findall(r"(?m)^#+ (.*)", path.read_text("utf-8")) if anchor else []
+        slugs = [re.sub(r"[^\w -]", "", each).lower().replace(" ", "-") for each in headings]
+        assert not anchor or anchor in slugs, anchor

@@ -15,7 +15,7 @@ from AutoSegDoseLib.io.ct import Ct, ct_of_files, open_ct
 from AutoSegDoseLib.io.dose import read_dose
 from AutoSegDoseLib.io.structures import read_structures
 from AutoSegDoseLib.workflows.contour_patients import only_ct, patients_in
-from AutoSegDoseLib.workflows.study_case import MASKS, SOURCES
+from AutoSegDoseLib.workflows.study_job import MASKS, SOURCES
 
 from . import install
 from .segmentations import add_segmentation

@@ -11,7 +11,7 @@ from AutoSegDoseLib.core.errors import InputError
 from AutoSegDoseLib.core.grid import Grid
 from AutoSegDoseLib.core.names import built_in_names
 
-from . import views
+from . import markups, views
 from .dvh_chart import add_chart
 from .frames import Node, jump_to, matrix_between
 from .segmentations import segment_ids, segment_parcels
@@ -34,7 +34,8 @@ class DoseSettings:
 
 def pairs_by_name(reference: Node | None, test: Node | None) -> dict[str, str | None]:
     """None where no name matches, or several do."""
-    pairs, tests = dict.fromkeys(segment_ids(reference)), list(segment_ids(test))
+    pairs = dict.fromkeys(segment_ids(reference))
+    tests = list(segment_ids(test))
     for name in pairs:
         with suppress(InputError):
             pairs[name] = built_in_names().find(name, tests)
@@ -101,11 +102,9 @@ def show_doses(result: DoseViews, doses: list[Node], ct: Node | None, owner: Nod
         if earlier:
             slicer.mrmlScene.RemoveNode(earlier)
         yield None
-    frame, settings, added = (
-        doses[0].GetParentTransformNode(),
-        result.record["gamma"]["settings"],
-        [],
-    )
+    frame = doses[0].GetParentTransformNode()
+    settings = result.record["gamma"]["settings"]
+    added = []
     try:
         for node, gy_per_unit in zip(doses, result.gy_per_unit, strict=True):
             title = "Dose (Gy)" if abs(gy_per_unit - 1) < 1e-4 else "Dose"
@@ -121,6 +120,8 @@ def show_doses(result: DoseViews, doses: list[Node], ct: Node | None, owner: Nod
         views.colour(added[-1], views.GAMMA, "Gamma", 0, 2)
         yield None
         chart = (yield from add_chart(result, added)) if result.curves else None
+        if ct:
+            markups.set_visible(ct, False)  # they would lie over the doses
         views.show_side_by_side(ct, [*doses, *added[:2]], chart)
         yield None
         jump_to(result.hottest_mm, frame)

@@ -7,7 +7,8 @@ from typing import Any
 import qt
 
 from AutoSegDoseLib.report.dose_tables import dose_comparison_tables
-from AutoSegDoseLib.report.tables import Table, compare_tables, warnings_of
+from AutoSegDoseLib.report.geometry_tables import compare_tables
+from AutoSegDoseLib.report.tables import Table, warnings_of
 
 from . import compare_logic as logic
 from . import install, slicer_rt, widgets
@@ -122,7 +123,8 @@ class Contours(Section):
 
     @property
     def pairs(self) -> dict[str, str | None]:
-        tests, chosen = segment_ids(self.nodes[1]), self.settings.get("contours.pairs", {})
+        tests = segment_ids(self.nodes[1])
+        chosen = self.settings.get("contours.pairs", {})
         pairs = logic.pairs_by_name(*self.nodes[:2])
         return pairs | {n: t for n, t in chosen.items() if n in pairs and (t is None or t in tests)}
 

@@ -48,7 +48,8 @@ def contour(
     pose = matrix_between(frame, None)
     if pose is not None and (pose.diagonal() / np.linalg.norm(pose, axis=0))[:3].min() < SAME_POSE:
         record["warnings"].append(TURNED)
-    structures, surfaces = [each for each, _ in drawn], [each for _, each in drawn]
+    structures = [each for each, _ in drawn]
+    surfaces = [each for _, each in drawn]
     earlier = [
         each
         for each in slicer.util.getNodesByClass("vtkMRMLSegmentationNode")
@@ -63,6 +64,7 @@ def contour(
         each.SetDisplayVisibility(False)
     markups.show_landmarks(ct, frame, record["landmarks"])
     markups.show_rois(ct, frame, record["rois"])
+    markups.set_visible(ct, True)
     show_ct(ct)
     if structures:
         jump_to(structures[0].hull_mm.mean(axis=0), frame)

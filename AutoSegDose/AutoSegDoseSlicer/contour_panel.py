@@ -7,7 +7,7 @@ import qt
 import slicer
 
 from AutoSegDoseLib.io.model_folders import DEFAULT_MODEL, entry_of, installed_models
-from AutoSegDoseLib.report.tables import volume_tables
+from AutoSegDoseLib.report.contour_tables import volume_tables
 
 from . import contour_logic as logic
 from . import install, markups, widgets
@@ -47,7 +47,8 @@ class ContourPanel(Panel):
 
         form = widgets.section(self.layout, "Result")
         self._result = self.select(form, "Contours", "result", "Segmentation")
-        self._volumes, self._warnings = widgets.table("volumes"), qt.QListWidget()
+        self._volumes = widgets.table("volumes")
+        self._warnings = qt.QListWidget()
         self._warnings.objectName = "warnings"
         self._warnings.wordWrap, self._warnings.maximumHeight = True, 130
         self._warnings.toolTip = "Click a warning to go to its slice."
@@ -72,7 +73,9 @@ class ContourPanel(Panel):
             self._show_models()
         if changed in (None, "result"):
             self._show_result()
-        idle, ct, result = not self.runner.busy, self._ct.currentNode(), self._result.currentNode()
+        idle = not self.runner.busy
+        ct = self._ct.currentNode()
+        result = self._result.currentNode()
         self._run.enabled = bool(idle and ct and self._chosen_organs())
         self._reset.enabled = bool(idle and ct)
         self._sample.enabled = self._add.enabled = idle
@@ -97,7 +100,8 @@ class ContourPanel(Panel):
             organ: qt.QCheckBox(organ.replace("&", "&&")) for organ in entries[name].organs
         }
         for index, (organ, box) in enumerate(self._organs.items()):
-            box.objectName, box.checked = organ, organ not in self.settings.get("unwanted", [])
+            box.objectName = organ
+            box.checked = organ not in self.settings.get("unwanted", [])
             box.connect("toggled(bool)", self._choose_organs)
             self._organ_grid.addWidget(box, *divmod(index, ORGANS_IN_A_ROW))
 
@@ -123,15 +127,19 @@ class ContourPanel(Panel):
             places = {each["warning"]: each["position_mm"] for each in part["review"]}
             self._warnings.addItems([prefix + text for text in part["warnings"]])
             self._places += map(places.get, part["warnings"])
-        self._volumes.visible, self._warnings.visible = bool(volumes.rows), bool(self._places)
+        self._volumes.visible = bool(volumes.rows)
+        self._warnings.visible = bool(self._places)
 
     def _go_to_warning(self, index: Any) -> None:
         if place := self._places[index.row()]:
             jump_to(place, self._result.currentNode().GetParentTransformNode())
 
     def _contour(self) -> None:
-        ct, model, chosen = self._ct.currentNode(), self._model_name(), self._chosen_organs()
-        organs, device = chosen if len(chosen) < len(self._organs) else [], self._device.currentText
+        ct = self._ct.currentNode()
+        model = self._model_name()
+        chosen = self._chosen_organs()
+        organs = chosen if len(chosen) < len(self._organs) else []
+        device = self._device.currentText
 
         def task() -> Task[str]:
             node = yield from logic.contour(ct, model, organs, device)

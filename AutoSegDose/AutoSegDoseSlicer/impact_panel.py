@@ -6,7 +6,7 @@ import qt
 import slicer
 
 from AutoSegDoseLib.report.impact_tables import impact_tables
-from AutoSegDoseLib.report.tables import Table
+from AutoSegDoseLib.report.tables import SIDES, Table
 
 from . import impact_logic as logic
 from . import install, widgets
@@ -17,7 +17,7 @@ from .stored import keep, kept
 from .tasks import Task
 from .widgets import button, row
 
-ORGANS, SIDES = ("Prostate", "Bladder", "Rectum"), ("reference", "test")
+ORGANS = ("Prostate", "Bladder", "Rectum")
 BY_NAME = "(by name)"
 DOSES = ("doses.reference", "doses.test")
 

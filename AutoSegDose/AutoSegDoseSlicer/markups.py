@@ -21,7 +21,8 @@ def moved_landmarks(ct: Node, frame: Node | None) -> dict[str, np.ndarray]:
     node = ct.GetNodeReference(LANDMARKS)
     if node is None:
         return {}
-    placed, to_frame = _placed(node), transform_between(node.GetParentTransformNode(), frame)
+    placed = _placed(node)
+    to_frame = transform_between(node.GetParentTransformNode(), frame)
     return {
         name: flipped(to_frame.TransformPoint(position))
         for name, position in _points(node).items()
@@ -32,7 +33,8 @@ def moved_landmarks(ct: Node, frame: Node | None) -> dict[str, np.ndarray]:
 def moved_rois(ct: Node, frame: Node | None) -> dict[str, Box]:
     boxes = {}
     for label, node in _rois(ct).items():
-        corners, to_frame = _corners(node), transform_between(node.GetParentTransformNode(), frame)
+        corners = _corners(node)
+        to_frame = transform_between(node.GetParentTransformNode(), frame)
         if not _still_at(corners, _placed(node)):
             boxes[label] = Box.around(flipped([to_frame.TransformPoint(each) for each in corners]))
     return boxes
@@ -61,7 +63,8 @@ def show_rois(ct: Node, frame: Node | None, rois: dict[str, Any]) -> None:
     for label in nodes.keys() - kept.keys() - rois.keys():
         slicer.mrmlScene.RemoveNode(nodes[label])
     for label in rois.keys() - kept.keys():
-        node, ends = nodes.get(label) or _add_roi(ct, label), rois[label]["final"]
+        node = nodes.get(label) or _add_roi(ct, label)
+        ends = rois[label]["final"]
         box = Box.around(flipped([ends["lower_mm"], ends["upper_mm"]]))
         put_in(node, frame).SetCenter(box.centre_mm)
         node.SetSize(box.size_mm)
@@ -69,8 +72,17 @@ def show_rois(ct: Node, frame: Node | None, rois: dict[str, Any]) -> None:
 
 
 def forget(ct: Node) -> None:
-    for node in filter(None, [ct.GetNodeReference(LANDMARKS), *_rois(ct).values()]):
+    for node in _all_of(ct):
         slicer.mrmlScene.RemoveNode(node)
+
+
+def set_visible(ct: Node, visible: bool) -> None:
+    for node in _all_of(ct):
+        node.SetDisplayVisibility(visible)
+
+
+def _all_of(ct: Node) -> list[Node]:
+    return list(filter(None, [ct.GetNodeReference(LANDMARKS), *_rois(ct).values()]))
 
 
 def _add(kind: str, name: str) -> Node:

@@ -32,8 +32,10 @@ def segment_ids(node: Node | None) -> dict[str, str]:
 
 
 def segment_parcels(node: Node, frame: Node | None) -> Task[list[SegmentParcel]]:
-    segmentation, own = node.GetSegmentation(), node.GetParentTransformNode()
-    source, ids = segmentation.GetSourceRepresentationName(), segment_ids(node)
+    segmentation = node.GetSegmentation()
+    own = node.GetParentTransformNode()
+    source = segmentation.GetSourceRepresentationName()
+    ids = segment_ids(node)
     if len(ids) > MAX_ROIS:
         raise InputError(f"{node.GetName()} has {len(ids)} segments; the limit is {MAX_ROIS}.")
     parcels, layers = [], dict[Any, Volume | None]()
@@ -43,7 +45,8 @@ def segment_parcels(node: Node, frame: Node | None) -> Task[list[SegmentParcel]]
             points, ends = _contour_points(segment.GetRepresentation(CONTOURS), node, frame)
             parcels.append(SegmentParcel(name, colour, points_mm=points, ends=ends))
         else:
-            image, value = segment.GetRepresentation(LABELMAP), segment.GetLabelValue()
+            image = segment.GetRepresentation(LABELMAP)
+            value = segment.GetLabelValue()
             if source != LABELMAP:
                 image, value = _converted(node, ids[name]), 1
             if image not in layers:
@@ -54,7 +57,8 @@ def segment_parcels(node: Node, frame: Node | None) -> Task[list[SegmentParcel]]
 
 
 def _converted(node: Node, segment_id: str) -> Any:
-    image, logic = slicer.vtkOrientedImageData(), slicer.vtkSlicerSegmentationsModuleLogic
+    image = slicer.vtkOrientedImageData()
+    logic = slicer.vtkSlicerSegmentationsModuleLogic
     if not logic.GetSegmentBinaryLabelmapRepresentation(node, segment_id, image, False):
         raise InputError(f"Slicer cannot turn {node.GetName()} into a labelmap.")
     return image
@@ -120,7 +124,9 @@ def add_segmentation(
 
 
 def _mesh(surface: Surface) -> Any:
-    mesh, points, cells = vtk.vtkPolyData(), vtk.vtkPoints(), vtk.vtkCellArray()
+    mesh = vtk.vtkPolyData()
+    points = vtk.vtkPoints()
+    cells = vtk.vtkCellArray()
     points.SetData(numpy_to_vtk(flipped(surface.points_mm).astype(np.float32), deep=True))
     cells.SetData(3, numpy_to_vtkIdTypeArray(surface.triangles.astype(np.int64).ravel(), deep=True))
     mesh.SetPoints(points)

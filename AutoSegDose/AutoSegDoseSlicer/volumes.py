@@ -83,7 +83,8 @@ def add_volume(volume: Volume, name: str, frame: Node | None = None) -> Node:
 
 def add_dose(dose_gy: Volume, name: str, frame: Node | None = None) -> Node:
     """With what SlicerRT knows a dose by: an attribute, and the unit on its study."""
-    node, hierarchy = add_volume(dose_gy, name, frame), slicer.mrmlScene.GetSubjectHierarchyNode()
+    node = add_volume(dose_gy, name, frame)
+    hierarchy = slicer.mrmlScene.GetSubjectHierarchyNode()
     node.SetAttribute(IS_DOSE, "1")
     study = hierarchy.CreateStudyItem(hierarchy.GetSceneItemID(), node.GetName())
     hierarchy.SetItemAttribute(study, DOSE_UNIT, "GY")
@@ -101,7 +102,8 @@ def dose_parcel(node: Node, frame: Node | None) -> DoseParcel:
 
 def dicom_files(ct: Node) -> list[Path]:
     """Empty unless every one of them is still there."""
-    storage, database = ct.GetStorageNode(), getattr(slicer, "dicomDatabase", None)
+    storage = ct.GetStorageNode()
+    database = getattr(slicer, "dicomDatabase", None)
     uids = (ct.GetAttribute("DICOM.instanceUIDs") or "").split()
     candidates = [[database.fileForInstance(uid) for uid in uids] if database else []]
     if folder := ct.GetAttribute(DICOM_FOLDER):

@@ -107,7 +107,9 @@ class Tables:
 
     def __init__(self, name: str, on_click: Callable[[int, int], None] | None = None) -> None:
         """`on_click` gets the numbers of the table and the row."""
-        self.widget, self._name, self._on_click = qt.QTabWidget(), name, on_click
+        self.widget = qt.QTabWidget()
+        self._name = name
+        self._on_click = on_click
         self.widget.objectName = name
         self.widget.hide()
 

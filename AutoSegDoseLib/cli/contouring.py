@@ -5,8 +5,8 @@ from typing import Annotated
 
 from typer import Argument, Exit, Option, echo
 
+from ..report.contour_tables import patients_tables, review_tables, volume_tables
 from ..report.impact_tables import impact_tables
-from ..report.tables import patients_tables, review_tables, volume_tables
 from .options import CT, STRUCTURES, Aliases, AsJson, Device, IgnoreFrame, ModelName, Output
 from .terminal import running, show
 
@@ -39,17 +39,13 @@ def contour(
                 ),
                 progress,
             )
-            tables, failed = (
-                patients_tables(record),
-                any(c["status"] != "ok" for c in record["cases"].values()),
-            )
+            tables = patients_tables(record)
+            failed = any(c["status"] != "ok" for c in record["cases"].values())
         else:
             run = workflow(ct, output, organ or (), model, device, add_to, ignore_frame, progress)
-            record, tables, failed = (
-                run.record,
-                volume_tables(run.record["organs"]),
-                not run.succeeded,
-            )
+            record = run.record
+            tables = volume_tables(run.record["organs"])
+            failed = not run.succeeded
     show(record, tables, as_json, output)
     raise Exit(int(failed))
 

@@ -6,7 +6,9 @@ from typing import Annotated
 from typer import BadParameter, Exit, Option
 
 from ..core.status import Status
-from ..report.tables import compare_tables, dvh_tables, gamma_tables, selftest_tables
+from ..report.dose_tables import dvh_tables, gamma_tables
+from ..report.geometry_tables import compare_tables
+from ..report.selftest_tables import selftest_tables
 from .options import (
     DOSE,
     STRUCTURES,

@@ -5,7 +5,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from ..report.tables import volume_tables
+from ..report.contour_tables import volume_tables
 from .options import Aliases, AsJson, GyPerUnit, IgnoreFrame, ReferenceCt
 from .terminal import running, show
 from .tree import inventory_tree

@@ -1,5 +1,7 @@
 """The command. Each subcommand imports its workflow when it runs, so `--help` is quick."""
 
+import gc
+import sys
 from typing import Annotated
 
 import typer
@@ -48,3 +50,15 @@ def main(
 
     Research software, not a medical device.
     """
+
+
+def run(arguments: list[str] | None = None) -> None:
+    """The command as a process of its own."""
+    # Imports and DICOM headers make many objects that all stay alive. Looking for garbage among
+    # them, above all on the way out, would take a fifth of a short command's time.
+    gc.set_threshold(100_000)
+    try:
+        # Given no arguments, Typer would take a pattern such as *_DL for file names on Windows.
+        app(sys.argv[1:] if arguments is None else arguments, "autosegdose")
+    finally:
+        gc.freeze()

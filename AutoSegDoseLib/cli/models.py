@@ -5,7 +5,8 @@ from typing import Annotated
 
 from typer import Argument, Option, Typer
 
-from ..report.tables import Table, imported_tables, models_tables, training_tables
+from ..report.model_tables import imported_tables, models_tables, training_tables
+from ..report.tables import Table
 from .options import Aliases, AsJson, Device
 from .terminal import running, show
 

@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Annotated
 
-from typer import BadParameter, Exit, Option
+from typer import Exit, Option
 
 from ..report.impact_tables import impact_tables, plan_tables
 from .options import (
@@ -50,7 +50,7 @@ def plan(
         from ..workflows.plan import plan as workflow
 
         options = PlanOptions(roi or (), protocol, machine, densities, limits, aliases, device)
-        record = workflow(ct, structures, output, options, ignore_frame, progress)
+        record = workflow(ct, structures, output, options, ignore_frame, progress).record
     show(record, plan_tables(record), as_json, output)
 
 
@@ -77,10 +77,6 @@ def impact(
     as_json: AsJson = False,
 ) -> None:
     """Show what a set of contours does to the dose, by planning on it and on the reference."""
-    if prescription_gy and not dose:
-        raise BadParameter(
-            "--prescription-gy needs --dose. A plan's prescription is its --protocol's."
-        )
     with running() as progress:
         from ..workflows.impact import ImpactOptions
         from ..workflows.impact import impact as workflow

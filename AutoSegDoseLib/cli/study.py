@@ -57,7 +57,7 @@ def study(
     """Judge contours over a cohort, and write one report. Run it again to resume."""
     with running() as progress:
         from ..workflows import study as workflow
-        from ..workflows.study_case import StudyOptions
+        from ..workflows.study_job import StudyOptions
 
         settings = model, protocol, machine, densities, limits, aliases, device
         options = StudyOptions(test or (), reference, organ or (), replan, *settings)

@@ -14,6 +14,7 @@ from rich.console import Console
 from rich.tree import Tree
 
 from ..core.errors import AutoSegDoseError
+from ..core.packages import naming_what_lacks
 from ..core.progress import Progress
 from ..report.tables import Record, Table, warnings_of
 
@@ -29,13 +30,16 @@ def running() -> Iterator[Progress]:
         bars.TextColumn("{task.description}", markup=False),
     )
     try:
-        with bars.Progress(
-            *columns,
-            console=console,
-            transient=True,
-            speed_estimate_period=3600,
-            disable=not console.is_terminal,
-        ) as bar:
+        with (
+            naming_what_lacks(),
+            bars.Progress(
+                *columns,
+                console=console,
+                transient=True,
+                speed_estimate_period=3600,
+                disable=not console.is_terminal,
+            ) as bar,
+        ):
             task = bar.add_task("Starting", total=1)
             yield lambda share, step: bar.update(task, completed=share, description=step)
     except AutoSegDoseError as error:

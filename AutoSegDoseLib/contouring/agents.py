@@ -94,7 +94,8 @@ def _walk(
         middle = (paths * in_loop[..., None]).sum(dim=1) / in_loop.sum(dim=1, keepdim=True)
         settled[walking[looped]] = (starts_mm[walking] + scale.step_mm * middle)[looped]
         goes_on = ~looped & _inside(here, limits)
-        walking, paths = walking[goes_on], torch.cat([paths, ahead[:, None]], dim=1)[goes_on]
+        walking = walking[goes_on]
+        paths = torch.cat([paths, ahead[:, None]], dim=1)[goes_on]
     return settled
 
 

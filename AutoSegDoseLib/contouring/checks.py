@@ -99,7 +99,8 @@ def side_warnings(segments: dict[str, Segment], ct: Volume) -> list[str]:
     boxes = {name: s.mask.grid.bounds for name, s in segments.items() if s.mask.voxels.size}
     if not {"Lung_L", "Lung_R"} <= boxes.keys():
         return []
-    lungs, findings = Box.around([boxes[name].corners_mm for name in ("Lung_L", "Lung_R")]), []
+    lungs = Box.around([boxes[name].corners_mm for name in ("Lung_L", "Lung_R")])
+    findings = []
     if (
         "Heart" in boxes
         and boxes["Heart"].centre_mm[0] <= lungs.centre_mm[0] - HEART_RIGHT_OF_MIDLINE_MM

@@ -15,7 +15,8 @@ class DI2IN(nn.Module):
 
     def __init__(self, design: NetworkDesign) -> None:
         super().__init__()
-        levels, organ_count = list(pairwise(design.channels)), len(design.organs)
+        levels = list(pairwise(design.channels))
+        organ_count = len(design.organs)
         self.entry = nn.Sequential(
             Windows(design.windows_hu), convolution(len(design.windows_hu), design.channels[0])
         )

@@ -10,8 +10,8 @@ import torch
 from scipy import ndimage
 from torch import nn
 
-from ..core.errors import ModelError
 from ..core.grid import Box, Grid
+from ..core.packages import naming_what_lacks
 from ..core.volume import Volume
 from .description import ImportedDesign
 from .tiles import blend_tiles, tile_starts
@@ -22,7 +22,6 @@ LAYERS = {
     for each in (nn.Conv3d, nn.InstanceNorm3d, nn.BatchNorm3d, nn.LeakyReLU, nn.ReLU, nn.Dropout3d)
 }
 """A plan names its layers. They are looked up here, and never imported by that name."""
-INSTALL = "pip install --no-deps dynamic-network-architectures==0.3.1"
 MAX_BLOCKS = 200
 ANISOTROPY = 3
 """Beyond this ratio of voxel sizes, nnU-Net takes the nearest slice and does not interpolate."""
@@ -33,10 +32,8 @@ NEGLIGIBLE_WEIGHT = 1e-5
 class ImportedNetwork(nn.Module):
     def __init__(self, design: ImportedDesign) -> None:
         super().__init__()
-        try:
+        with naming_what_lacks():
             from dynamic_network_architectures.architectures import unet
-        except ImportError as error:
-            raise ModelError(f"An nnU-Net model needs one more package: {INSTALL}") from error
         if design.architecture not in ARCHITECTURES:
             raise ValueError(f"its network is {design.architecture}, not a U-Net of nnU-Net's own")
         arguments: dict[str, Any] = {
@@ -77,7 +74,8 @@ class ImportedNetwork(nn.Module):
         ct = as_trained(ct, design)
         spacing, target = ct.grid.spacing_mm, np.array(design.spacing_mm)
         sizes = np.maximum(np.rint(spacing / target * ct.grid.shape), 1).astype(int).tolist()
-        window, thick = ct.grid.window(roi.corners_mm, margin=1), _thick_axis(spacing, target)
+        window = ct.grid.window(roi.corners_mm, margin=1)
+        thick = _thick_axis(spacing, target)
         there, back, starts, read = [], [], [], []
         for axis, (old, new, tile) in enumerate(
             zip(ct.grid.shape, sizes, design.tile_voxels, strict=True)
@@ -96,10 +94,19 @@ class ImportedNetwork(nn.Module):
         low, high, mean, deviation = design.normalisation_hu or _own_statistics(ct.voxels)
         image.clamp_(low, high).sub_(mean).div_(max(deviation, 1e-8))
         logits = blend_tiles(self, _resized(image, there), design.tile_voxels, starts, after_tile)
-        logits = torch.stack([_resized(each, back) for each in logits])
-        first, second = logits.topk(2, dim=0).values
-        lead = logits[1:] - torch.where(logits[1:] == first, second, first)
-        return (0.5 + lead / LEAD_PER_SCORE).clamp_(0, 1), ct.grid.crop(window)
+        return _leads([_resized(each, back) for each in logits]), ct.grid.crop(window)
+
+
+def _leads(logits: list[torch.Tensor]) -> torch.Tensor:
+    """Each organ's score, from its lead over the best of the rest. In place: these are large."""
+    first, second = logits[0], torch.full_like(logits[0], -torch.inf)
+    scores = first.new_empty(len(logits) - 1, *first.shape)
+    for each, scratch in zip(logits[1:], scores, strict=True):
+        torch.maximum(second, torch.minimum(first, each, out=scratch), out=second)
+        torch.maximum(first, each, out=first)
+    for each, score in zip(logits[1:], scores, strict=True):
+        torch.sub(each, torch.where(each == first, second, first, out=score), out=score)
+    return scores.div_(LEAD_PER_SCORE).add_(0.5).clamp_(0, 1)
 
 
 def as_trained(ct: Volume, design: ImportedDesign) -> Volume:

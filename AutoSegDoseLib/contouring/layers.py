@@ -1,5 +1,7 @@
 """Layers that the networks and the agents share."""
 
+from typing import Any
+
 import torch
 from torch import nn
 
@@ -25,3 +27,18 @@ def convolution(inputs: int, outputs: int, stride: int = 1, kernel: int = 3) -> 
         nn.BatchNorm3d(outputs, momentum=0.03),
         nn.ReLU(inplace=True),
     )
+
+
+class OneDnnConv3d(nn.Conv3d):
+    """For one small image torch picks a plain kernel, which takes twice as long as oneDNN's."""
+
+    def forward(self, image: torch.Tensor) -> torch.Tensor:
+        geometry: Any = self.padding, self.stride, self.dilation, self.groups
+        return torch.mkldnn_convolution(image, self.weight, self.bias, *geometry)
+
+
+def use_onednn(network: nn.Module) -> None:
+    """For a network on the CPU. The class changes in place, so the weights keep their names."""
+    if torch.backends.mkldnn.is_available():
+        for layer in (each for each in network.modules() if type(each) is nn.Conv3d):
+            layer.__class__ = OneDnnConv3d

@@ -12,11 +12,12 @@ from torch import nn
 
 from ..core.errors import ModelError
 from ..io.files import replacing
-from ..io.model_folders import DESCRIPTION_FILE, WEIGHTS_FILE, model_sha256
+from ..io.model_folders import DESCRIPTION_FILE, WEIGHTS_FILE, find_model, model_files, model_sha256
 from .description import FORMAT_VERSION, Description, Design, ImportedDesign
-from .device import CPU, on_device
+from .device import CPU, choose_device, on_device
 from .di2in import DI2IN
 from .imported import ImportedNetwork
+from .layers import use_onednn
 from .q_network import QNetwork
 from .unet import UNet
 
@@ -46,13 +47,13 @@ class Model:
         return nn.ModuleDict({"agents": agents, "networks": nn.ModuleList(self.networks)})
 
 
+def open_model(name_or_folder: str | Path | None = None, device: str = "auto") -> Model:
+    """By the names that a user gives."""
+    return load_model(find_model(name_or_folder), choose_device(device))
+
+
 def load_model(folder: Path, device: torch.device) -> Model:
-    try:
-        text, weights = ((folder / name).read_bytes() for name in (DESCRIPTION_FILE, WEIGHTS_FILE))
-    except OSError as error:
-        raise ModelError(
-            f"{folder} is not a model. Give a folder with {DESCRIPTION_FILE} and {WEIGHTS_FILE}."
-        ) from error
+    text, weights = model_files(folder)
     try:
         entry = json.loads(text)
         if entry["format_version"] not in (1, FORMAT_VERSION):
@@ -71,12 +72,14 @@ def load_model(folder: Path, device: torch.device) -> Model:
                 for region in description.regions
             ]
             networks = [new_network(design) for design in description.networks]
-        model = Model(description, agents, networks, model_sha256(folder), device)
+        model = Model(description, agents, networks, model_sha256(text, weights), device)
         model.modules.load_state_dict(tensors, assign=True)
     except DAMAGE as error:
         cause = " ".join(str(error).split())[:200]
         raise ModelError(f"The model {folder} is damaged ({cause}). Copy it again.") from error
     on_device(model.modules.float(), device).eval()
+    if device.type == "cpu":
+        use_onednn(model.modules)
     return model
 
 

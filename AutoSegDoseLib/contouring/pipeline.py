@@ -87,7 +87,8 @@ def contour_volume(
     results = {name: absent() for name in choose_organs(model.description, organs)}
     ruled_out = [name for name in results if female and organ_named(name).male_only]
     landmarks: dict[str, Landmark] = {}
-    rois, warnings = dict[str, Roi](), orientation_warnings(model.description, ct.grid)
+    rois = dict[str, Roi]()
+    warnings = orientation_warnings(model.description, ct.grid)
     regions = model.description.regions
     for index, (region, agents) in enumerate(zip(regions, model.agents, strict=True)):
         wanted = [organ.name for organ in region.organs if organ.name in results]

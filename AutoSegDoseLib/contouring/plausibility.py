@@ -6,7 +6,7 @@ import numpy as np
 from scipy import ndimage
 
 from ..core.grid import Box, Grid
-from ..core.volume import Volume
+from ..core.volume import METAL_HU, Volume
 from .description import OrganDescription
 from .measures import SPACING_MM, View, measures, on_grid
 
@@ -23,7 +23,7 @@ EXCESSES = {
 }
 OFF_CENTRE_MM = 25.0
 APART_MM, MISSED_SLICES_SHARE = 6.0, 0.3
-METAL_HU, METAL_CC = 2500, 2.0
+METAL_CC = 2.0
 CONTRAST_HU, CONTRAST_SHARE = 120, 0.25
 CONTRAST_ORGANS = ("Bladder", "Heart")
 THICKEST_SLICE_MM = 5.1
@@ -40,9 +40,7 @@ class Finding:
     @classmethod
     def at(cls, cause: str, voxels: np.ndarray, grid: Grid) -> "Finding":
         """Names the slices that hold most of these voxels."""
-        indices = np.flatnonzero(voxels)
-        sparse = np.unravel_index(indices[:: 1 + len(indices) // 20_000], grid.shape)
-        points = grid.to_patient(np.transpose(sparse))
+        points = Volume(voxels, grid).some_points_mm()
         middle = points[np.linalg.norm(points - np.median(points, axis=0), axis=1).argmin()]
         return cls(cause, middle, tuple(np.percentile(points[:, 2], [5, 95]).tolist()))
 

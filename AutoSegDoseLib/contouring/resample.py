@@ -61,7 +61,8 @@ def resample_ct(ct: Volume, target: Grid, device: torch.device) -> torch.Tensor:
             for slab in _slabs(part.grid.shape, block[0])
         ]
     )
-    origin, steps = part.grid.to_patient((block - 1) / 2), part.grid.steps_mm * block[:, None]
+    origin = part.grid.to_patient((block - 1) / 2)
+    steps = part.grid.steps_mm * block[:, None]
     return interpolate(averaged, Grid.from_steps(averaged.shape, origin, steps), target, AIR_HU)
 
 

@@ -44,7 +44,8 @@ def segment(
     progress: Progress = silent,
 ) -> tuple[dict[str, Segment], Box]:
     """These of the network's organs, and the ROI after any growth."""
-    scan, rows = ct.grid.bounds, [design.organs.index(organ) for organ in organs]
+    scan = ct.grid.bounds
+    rows = [design.organs.index(organ) for organ in organs]
     step = f"Contouring {', '.join(organs)}"
     for growths in range(MAX_GROWTHS + 1):
         drawing = _within(draw(ct, design, network, roi, device, lambda s: progress(s, step)), roi)

@@ -32,7 +32,8 @@ def blend_tiles(
 ) -> torch.Tensor:
     """`run` takes a (z, y, x) tile to (channel, z, y, x). The tiles must cover the image."""
     z, y, x = (image.new_tensor(_bell(size)) for size in tile)
-    bell, weights = z[:, None, None] * y[:, None] * x, torch.zeros_like(image)
+    bell = z[:, None, None] * y[:, None] * x
+    weights = torch.zeros_like(image)
     corners, total = list(itertools.product(*starts)), image.new_empty(0)
     for index, corner in enumerate(corners):
         window: Window = tuple(slice(a, a + n) for a, n in zip(corner, tile, strict=True))

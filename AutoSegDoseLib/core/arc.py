@@ -31,10 +31,8 @@ def room_axes(patient_position: str) -> np.ndarray:
     """Rows: the room's X, Y (towards the gantry) and Z (up), in patient coordinates."""
     if patient_position[:2] not in ("HF", "FF") or patient_position[2:] not in UPWARD:
         raise InputError(f"The patient position {patient_position} cannot be planned for.")
-    along, up = (
-        np.array([0, 0, 1 if patient_position[0] == "H" else -1]),
-        UPWARD[patient_position[2:]],
-    )
+    along = np.array([0, 0, 1 if patient_position[0] == "H" else -1])
+    up = UPWARD[patient_position[2:]]
     return np.array([np.cross(along, up), along, up], float)
 
 

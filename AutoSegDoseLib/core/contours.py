@@ -51,7 +51,8 @@ def stack_contours(
     contours: list[np.ndarray], exclusive_or: bool = False, slices: Planes | None = None
 ) -> tuple[Slabs, list[str]]:
     """Slabs from (n, 3) points, and warnings. Each reaches halfway to the neighbouring slices."""
-    points, sizes = np.concatenate(contours), np.array([len(each) for each in contours])
+    points = np.concatenate(contours)
+    sizes = np.array([len(each) for each in contours])
     firsts = sizes.cumsum() - sizes
     if slices is None or not _flat(points @ slices.normal, firsts):
         slices = Planes.of_contours(contours)

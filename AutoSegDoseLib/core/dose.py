@@ -18,6 +18,8 @@ class Dose:
     frame_uid: str | None = None
     plan_uid: str | None = None
     warnings: list[str] = field(default_factory=list)
+    plan: "Plan | None" = None
+    """Where it has been looked for and found."""
 
 
 @dataclass(frozen=True)

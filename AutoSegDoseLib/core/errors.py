@@ -29,4 +29,6 @@ def refuse_outside(what: str, value: float, lowest: float, highest: float, unit:
 
 def printable(text: str) -> str:
     """Text from a file, fit for one line of a message or a table."""
-    return "".join(letter if letter.isprintable() else " " for letter in text).strip()
+    if not text.isprintable():
+        text = "".join(letter if letter.isprintable() else " " for letter in text)
+    return text.strip()

@@ -81,6 +81,11 @@ class Grid:
         return cls(shape, affine)
 
     @classmethod
+    def lattice(cls, spacing_mm: ArrayLike, origin_mm: ArrayLike = (0, 0, 0)) -> "Grid":
+        """One voxel along the patient's axes, to be extended."""
+        return cls.from_steps((1, 1, 1), origin_mm, np.diag(np.broadcast_to(spacing_mm, 3))[::-1])
+
+    @classmethod
     def covering(cls, box: Box, spacing_mm: ArrayLike) -> "Grid":
         """A grid along the patient's axes, centred on `box`. Spacing is one number or (x, y, z)."""
         spacing = np.broadcast_to(np.asarray(spacing_mm, dtype=float), 3)

@@ -84,7 +84,8 @@ class Loops:
 
 def sweep(runs: Runs, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The line and x of all run ends, in order, and the summed weight that follows each."""
-    line, x = np.repeat(runs.line, 2), np.stack([runs.start, runs.end], axis=1).ravel()
+    line = np.repeat(runs.line, 2)
+    x = np.stack([runs.start, runs.end], axis=1).ravel()
     order = np.argsort(line + 1j * x, kind="stable")
     return line[order], x[order], np.outer(weights, [1, -1]).ravel()[order].cumsum()
 

@@ -67,7 +67,7 @@ def _work_grid(slabs: Slabs, reach: np.ndarray) -> Grid:
     spacing = np.clip((whole.size_mm.prod() / WORK_VOXELS) ** (1 / 3), FINEST_MM, COARSEST_MM)
     size = np.maximum(result.size_mm, spacing)
     steps = size / np.ceil(size / spacing)
-    lattice = Grid.from_steps((1, 1, 1), result.lower_mm + steps / 2, np.diag(steps)[::-1])
+    lattice = Grid.lattice(steps, result.lower_mm + steps / 2)
     return lattice.extended_to(whole.grown(spacing).corners_mm)
 
 
@@ -91,7 +91,8 @@ def _along_lines(level: np.ndarray, axis: int, reach: np.ndarray) -> np.ndarray:
     before = np.nonzero((values[:-1] < 0) != (values[1:] < 0))
     after = (before[0] + 1, *before[1:])
     crossing = before[0] + values[before] / (values[before] - values[after])
-    below, above = np.full_like(values, -np.inf), np.full_like(values, np.inf)
+    below = np.full_like(values, -np.inf)
+    above = np.full_like(values, np.inf)
     below[after], above[before] = crossing, crossing
     places = np.arange(len(values), dtype=np.float32)[:, None, None]
     down, up = reach.astype(np.float32)

@@ -50,6 +50,11 @@ class Names:
     def standard(self, name: str) -> Match | None:
         return next(self._matches(name), None)
 
+    def standardised(self, name: str) -> str:
+        """An unknown name stays as it is."""
+        match = self.standard(name)
+        return match.standard if match else name.strip()
+
     def is_tagged(self, name: str) -> bool:
         """Whether it says who or what drew it, as `Rectum_DL` does."""
         return not self._tags.isdisjoint(_words(name))

@@ -30,8 +30,7 @@ class Organ:
 
 def organ_named(name: str) -> Organ:
     """By any of its aliases. An unknown name gives a grey organ with no code."""
-    match = built_in_names().standard(name)
-    return _table().get(match.standard if match else name, Organ())
+    return _table().get(built_in_names().standardised(name), Organ())
 
 
 def terminology(name: str) -> str | None:

@@ -1,5 +1,6 @@
 """A named part of the patient, kept as the polygons or the mask that it came from."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -19,7 +20,7 @@ OWN_PIXEL_MM = 1.0
 @dataclass(frozen=True, eq=False)
 class Structure:
     name: str
-    source: Slabs | Volume
+    source: Slabs | Volume = field(repr=False)
     colour: Colour = Organ.colour
 
     @cached_property
@@ -79,6 +80,15 @@ class StructureSet:
 
     def get(self, name: str | None) -> Structure | None:
         return next((each for each in self.structures if each.name == name), None)
+
+    def __iter__(self) -> Iterator[Structure]:
+        return iter(self.structures)
+
+    def __contains__(self, name: object) -> bool:
+        return any(name in (each, each.name) for each in self.structures)
+
+    def __repr__(self) -> str:
+        return f"<{type(self).__name__}: {', '.join(each.name for each in self.structures)}>"
 
     def __getitem__(self, name: str) -> Structure:
         if structure := self.get(name):

@@ -7,7 +7,7 @@ import numpy as np
 
 from .grid import Grid, Window
 
-AIR_HU = -1000.0
+AIR_HU, METAL_HU = -1000.0, 2500
 NOWHERE: Window = (slice(0, 0),) * 3
 
 
@@ -59,6 +59,12 @@ class Volume:
         window = tuple(slice(*np.clip([w.start, w.stop], 0, n).tolist()) for w, n in wanted)
         return self.crop(window if self.voxels[window].size else NOWHERE)
 
+    def some_points_mm(self) -> np.ndarray:
+        """(n, 3): where a mask is set, thinned evenly to a number that is quick to work with."""
+        indices = np.flatnonzero(self.voxels)
+        sparse = np.unravel_index(indices[:: 1 + len(indices) // 20_000], self.grid.shape)
+        return self.grid.to_patient(np.transpose(sparse))
+
     def common_voxels(self, other: "Volume") -> np.ndarray:
         """Where two masks on one lattice are both set, on the block that they share."""
         return self.within(other.grid).voxels & other.within(self.grid).voxels
@@ -74,7 +80,8 @@ class Volume:
         _, rows, columns = self.grid.shape
         strides = np.array([rows * columns, columns, 1]) * (last[:, 0] > 0)
         start = np.einsum("i,in->n", strides, first.astype(np.intp))
-        flat, offsets = self.voxels.ravel(), itertools.product(*((0, step) for step in strides))
+        flat = self.voxels.ravel()
+        offsets = itertools.product(*((0, step) for step in strides))
         values = [flat[sum(each) :].take(start).astype(np.float32, copy=False) for each in offsets]
         for share in (places - first)[::-1]:
             values = [a + share * (b - a) for a, b in zip(values[::2], values[1::2], strict=True)]
@@ -101,5 +108,6 @@ def occupied_window(voxels: np.ndarray) -> Window:
     if not slices.size:
         return NOWHERE
     shadow = np.asarray(voxels[slices[0] : slices[-1] + 1].any(axis=0))
-    rows, columns = np.flatnonzero(shadow.any(axis=1)), np.flatnonzero(shadow.any(axis=0))
+    rows = np.flatnonzero(shadow.any(axis=1))
+    columns = np.flatnonzero(shadow.any(axis=0))
     return tuple(slice(int(used[0]), int(used[-1]) + 1) for used in (slices, rows, columns))

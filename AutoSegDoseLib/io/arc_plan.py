@@ -1,6 +1,5 @@
-"""Writing an arc as a DICOM RT Plan, and reading it back."""
+"""Writing an arc as a DICOM RT Plan."""
 
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -8,7 +7,6 @@ from pydicom import Dataset
 from pydicom.uid import RTPlanStorage
 
 from ..core.arc import Arc
-from .dicom_files import Kind, open_dicom, reading
 from .new_dicom import date_and_time, decimals, item, new_instance
 
 LEAVES, JAWS = "MLCX", "ASYMY"
@@ -124,29 +122,3 @@ def _unchanging(arc: Arc) -> Dataset:
         TableTopLongitudinalPosition=None,
         TableTopLateralPosition=None,
     )
-
-
-def read_arc(path: Path) -> Arc:
-    """Of a plan that `add_arc` made."""
-    plan = open_dicom(path, Kind.PLAN)
-    with reading(path):
-        (beam,), (group,) = plan.BeamSequence, plan.FractionGroupSequence
-        points = beam.ControlPointSequence
-        jaws, leaves = (
-            np.array(
-                [each.BeamLimitingDevicePositionSequence[n].LeafJawPositions for each in points],
-                float,
-            )
-            for n in (0, 1)
-        )
-        weights = np.array([each.CumulativeMetersetWeight for each in points], float)
-        return Arc(
-            np.array(points[0].IsocenterPosition, float),
-            plan.PatientSetupSequence[0].PatientPosition,
-            np.unwrap([float(each.GantryAngle) for each in points], period=360),
-            float(points[0].BeamLimitingDeviceAngle),
-            tuple(jaws[0].tolist()),
-            leaves.reshape(len(points), 2, -1),
-            weights * float(group.ReferencedBeamSequence[0].BeamMeterset),
-            int(group.NumberOfFractionsPlanned),
-        )

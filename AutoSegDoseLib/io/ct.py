@@ -1,7 +1,7 @@
 """A CT from whatever the user points at."""
 
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
@@ -28,8 +28,8 @@ class Ct:
 
     path: Path
     grid: Grid
-    series: CtSeries | None
-    """None for NIfTI and NRRD."""
+    series: CtSeries | None = field(repr=False)
+    """None for NIfTI and NRRD. Printed, its headers would name the patient."""
 
     @property
     def files(self) -> list[Path]:
@@ -42,12 +42,17 @@ class Ct:
 
     @property
     def series_uid(self) -> str | None:
-        return self.series.slices[0].text("SeriesInstanceUID") if self.series else None
+        return self.series.slices[0].series_uid if self.series else None
 
     @property
     def patient_position(self) -> str:
         """Head first and supine, unless a header says otherwise."""
         return (self.series and self.series.slices[0].text("PatientPosition").upper()) or "HFS"
+
+    @property
+    def female(self) -> bool:
+        """Only if a header says so."""
+        return bool(self.series and self.series.slices[0].female)
 
     @property
     def warnings(self) -> list[str]:

@@ -1,6 +1,6 @@
 """A DICOM CT series: its slices in order, their grid, and their Hounsfield units."""
 
-from contextlib import closing
+from contextlib import closing, nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -16,6 +16,7 @@ from ..core.volume import Volume
 from .ct_slice import CtSlice
 from .dicom_files import path_of, reading
 from .phases import one_phase
+from .pixels import pixels_in_memory
 from .slice_stack import even_count, normal_of, on_even_grid
 
 SAME_STEP_MM = 1e-3
@@ -45,20 +46,15 @@ class CtSeries:
     def frame_uid(self) -> str | None:
         return self.slices[0].text("FrameOfReferenceUID") or None
 
-    @property
-    def female(self) -> bool:
-        return self.slices[0].female
-
     def read_hounsfield(self, progress: Progress = silent) -> Volume:
         hu = np.empty((len(self.slices), *self.grid.shape[1:]), np.int16)
 
         def decode(index: int) -> None:
             each = self.slices[index]
-            hu[index] = each.hounsfield()
-            if not each.is_frame:
-                del each.header.PixelData
+            with nullcontext() if each.is_frame else pixels_in_memory(each.header):
+                hu[index] = each.hounsfield()
 
-        with reading(path_of(self.header)):
+        with reading(path_of(self.header)), pixels_in_memory(self.header):
             self.header.get("PixelData")  # once, before the frames' threads all ask for it
             with closing(in_threads(decode, range(len(hu)), DECODING_THREADS)) as decoded:
                 for index, each in enumerate(self.slices):

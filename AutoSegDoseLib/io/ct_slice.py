@@ -13,6 +13,7 @@ from .pixels import check_pixels, frame_count, image_shape, stored_frame
 from .slice_stack import pixel_steps_mm
 
 DENSEST_BONE_HU = 3000
+NAMING = ("SeriesInstanceUID", "SOPInstanceUID", "InstanceNumber")
 INT16 = np.iinfo(np.int16)
 
 
@@ -25,6 +26,9 @@ class CtSlice:
     shape: tuple[int, int]
     steps_mm: np.ndarray
     position_mm: np.ndarray
+    series_uid: str
+    uid: str
+    instance_number: str
 
     @property
     def female(self) -> bool:
@@ -83,7 +87,8 @@ def _slice(header: FileDataset, frame: int, sources: list[Dataset]) -> CtSlice:
     if not abs(position).max() <= MAX_REACH_MM:
         raise ValueError("its position is impossible")
     steps = pixel_steps_mm(value("ImageOrientationPatient"), value("PixelSpacing"))
-    return CtSlice(header, frame, sources, image_shape(header), steps, position)
+    names = (text(_holder(sources, keyword), keyword) for keyword in NAMING)
+    return CtSlice(header, frame, sources, image_shape(header), steps, position, *names)
 
 
 def _macros(group: Dataset) -> list[Dataset]:

@@ -135,10 +135,12 @@ def _link_structures(path: Path, found: Inventory) -> FoundStructures:
         ct, how = named[0], "reference"
     else:
         drawn = structures_of(dataset) if in_frame else StructureSet([])
-        ct, how = _best(named or in_frame, lambda ct: _share_on_slices(drawn, ct)), "position"
+        ct = _best(named or in_frame, lambda ct: _share_on_slices(drawn, ct))
+        how = "position"
     content = structures_of(dataset, ct.planes if ct else None)
     with reading(path):
-        uid, label = text(dataset, "SOPInstanceUID"), text(dataset, "StructureSetLabel")
+        uid = text(dataset, "SOPInstanceUID")
+        label = text(dataset, "StructureSetLabel")
     return FoundStructures(path, uid, label, content, ct, how if ct else None)
 
 

@@ -141,7 +141,8 @@ def check_beams(path: Path, doses: list[RtDose], plan: Plan | None) -> list[str]
 def _in_gy(dose: RtDose, gy_per_unit: float | None) -> np.ndarray:
     if dose.dose_type == "ERROR":
         raise InputError(f"{dose.path} holds a dose's error, not a dose. Give the dose itself.")
-    values, factor = dose.read_values(), GY_PER_UNIT.get(dose.units, gy_per_unit)
+    values = dose.read_values()
+    factor = GY_PER_UNIT.get(dose.units, gy_per_unit)
     if factor is None:
         raise _no_unit(dose.path, f"is in '{dose.units}' units", values)
     with np.errstate(over="ignore"):

@@ -7,9 +7,18 @@ from pathlib import Path
 from ..core.errors import InputError
 from .ct_series import CtSeries, arrange
 from .ct_slice import CtSlice, slices_of
-from .dicom_files import Kind, by_kind, files_beside, files_in, open_known, path_of
+from .dicom_files import (
+    Kind,
+    by_kind,
+    files_beside,
+    files_in,
+    open_known,
+    path_of,
+    without_collection,
+)
 
 
+@without_collection()
 def find_ct_series(path: Path, preferred: Collection[str] = ()) -> CtSeries:
     """The only series under a folder, or the series that a file belongs to.
 
@@ -21,7 +30,7 @@ def find_ct_series(path: Path, preferred: Collection[str] = ()) -> CtSeries:
         beside = (
             each for file in by_kind(files_beside(path))[Kind.CT] for each in open_slices(file)
         )
-        found += [each for each in beside if _series_uid(each) == _series_uid(found[0])]
+        found += [each for each in beside if each.series_uid == found[0].series_uid]
     stacks = group_into_series(found)
     if not stacks:
         raise InputError(_why_no_ct(path, [kind for kind in kinds if kinds[kind]]))
@@ -36,7 +45,7 @@ def find_ct_series(path: Path, preferred: Collection[str] = ()) -> CtSeries:
 
 def open_slices(path: Path) -> list[CtSlice]:
     slices = slices_of(open_known(path))
-    if slices and not (_series_uid(slices[0]) and slices[0].text("SOPInstanceUID")):
+    if slices and not (slices[0].series_uid and slices[0].uid):
         raise InputError(f"{path} lacks its series or instance UID. Export it again.")
     return slices
 
@@ -45,13 +54,9 @@ def group_into_series(slices: Iterable[CtSlice]) -> list[list[CtSlice]]:
     """A second copy of a file counts once. Its UID alone will not tell: anonymisers reuse them."""
     series: dict[str, dict[object, CtSlice]] = defaultdict(dict)
     for each in slices:
-        identity = (each.text("SOPInstanceUID"), each.text("InstanceNumber"), each.frame)
-        series[_series_uid(each)].setdefault((*identity, *each.position_mm), each)
+        identity = each.uid, each.instance_number, each.frame
+        series[each.series_uid].setdefault((*identity, *each.position_mm), each)
     return [list(stack.values()) for stack in series.values()]
-
-
-def _series_uid(each: CtSlice) -> str:
-    return each.text("SeriesInstanceUID")
 
 
 def _describe(slices: list[CtSlice]) -> str:

@@ -15,6 +15,7 @@ from ..core.errors import InputError, printable
 from ..core.grid import Grid, refuse_oversized, within_reach
 from ..core.volume import Volume
 from .files import replacing
+from .itk import simple_itk
 
 NIFTI_ENDINGS, NRRD_ENDINGS = (".nii", ".nii.gz"), (".nrrd", ".nhdr")
 DAMAGE = (EOFError, KeyError, MemoryError, OSError, OverflowError, RuntimeError, TypeError)
@@ -86,8 +87,7 @@ def _open_nifti(path: Path) -> ImageFile:
 
 
 def _open_nrrd(path: Path) -> ImageFile:
-    import SimpleITK as sitk
-
+    sitk = simple_itk()
     reader = sitk.ImageFileReader()
     reader.SetImageIO("NrrdImageIO")
     reader.SetFileName(str(path))
@@ -162,8 +162,7 @@ def _write_nifti(path: Path, voxels: np.ndarray, grid: Grid, fields: dict[str, s
 
 
 def _write_nrrd(path: Path, voxels: np.ndarray, grid: Grid, fields: dict[str, str]) -> None:
-    import SimpleITK as sitk
-
+    sitk = simple_itk()
     image = sitk.GetImageFromArray(voxels, isVector=voxels.ndim == 4)
     image.SetOrigin(grid.origin_mm.tolist())
     image.SetSpacing(grid.spacing_mm[::-1].tolist())

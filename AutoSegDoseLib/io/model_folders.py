@@ -60,9 +60,18 @@ def entry_of(name: str, folder: Path) -> ModelEntry:
         return ModelEntry(name, "damaged", [], folder)
 
 
-def model_sha256(folder: Path) -> str:
-    content = ((folder / name).read_bytes() for name in (DESCRIPTION_FILE, WEIGHTS_FILE))
-    return hashlib.sha256(b"".join(content)).hexdigest()
+def model_files(folder: Path) -> tuple[bytes, bytes]:
+    """The description and the weights."""
+    try:
+        return (folder / DESCRIPTION_FILE).read_bytes(), (folder / WEIGHTS_FILE).read_bytes()
+    except OSError as error:
+        raise ModelError(
+            f"{folder} is not a model. Give a folder with {DESCRIPTION_FILE} and {WEIGHTS_FILE}."
+        ) from error
+
+
+def model_sha256(description: bytes, weights: bytes) -> str:
+    return hashlib.sha256(description + weights).hexdigest()
 
 
 def new_model_folder(name: str) -> Path:

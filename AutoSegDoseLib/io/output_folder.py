@@ -1,12 +1,12 @@
 """A folder of results that a second run may replace, but only while nobody has edited them."""
 
-import hashlib
 import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from pathlib import Path
 
 from ..core.errors import OutputError
+from .files import sha256_of
 
 CHECKSUMS = ".autosegdose-checksums"
 
@@ -27,7 +27,7 @@ def results_in(folder: Path, names: list[str]) -> Iterator[Path]:
             written = [scratch / name for name in names if (scratch / name).exists()]
             # Appended first, so that a run killed halfway leaves only known files.
             with (folder / CHECKSUMS).open("a", encoding="ascii") as record:
-                record.writelines(f"{_checksum(path)}\n" for path in written)
+                record.writelines(f"{sha256_of(path)}\n" for path in written)
             for name in names:
                 (folder / name).unlink(missing_ok=True)
             for path in written:
@@ -39,16 +39,16 @@ def results_in(folder: Path, names: list[str]) -> Iterator[Path]:
         ) from error
 
 
+def results_if_wanted(folder: Path | None, names: list[str]) -> AbstractContextManager[Path | None]:
+    return results_in(folder, names) if folder else nullcontext()
+
+
 def refuse_foreign_files(folder: Path, names: list[str]) -> None:
     record = folder / CHECKSUMS
     ours = record.read_text(encoding="ascii").split() if record.is_file() else []
     for path in (folder / name for name in names):
-        if path.exists() and _checksum(path) not in ours:
+        if path.exists() and sha256_of(path) not in ours:
             raise OutputError(
                 f"{path} exists, and is not an unedited result of AutoSegDose. "
                 "Move it, or choose another folder."
             )
-
-
-def _checksum(path: Path) -> str:
-    return hashlib.sha256(path.read_bytes()).hexdigest()

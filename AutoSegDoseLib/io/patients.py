@@ -22,6 +22,8 @@ class PatientFiles:
     has_ct: bool = False
     files: list[Path] = field(default_factory=list)
     shares_folder: bool = False
+    has_data: bool = False
+    """Whether any of the files is an image, DICOM that we read, or damaged."""
 
     def name_in(self, root: Path) -> str:
         """The folder's name, and the patient's ID where that alone would not tell."""
@@ -53,12 +55,13 @@ def files_by_patient(
     for index, folder in enumerate(folders):
         progress(index / len(folders), "Sorting the files by patient")
         groups += _split(folder, files_in(folder))
-    groups += [each for each in _split(root, loose) if any(map(_may_be_data, each.files))]
+    groups += [each for each in _split(root, loose) if each.has_data]
     imaged = defaultdict(list)
     for group in (each for each in groups if each.has_ct):
         imaged[group.identity].append(group)
     # An export may keep CT, structures and dose in folders side by side.
-    everyone, kept = [group for each in imaged.values() for group in each], []
+    everyone = [group for each in imaged.values() for group in each]
+    kept = []
     for group in groups:
         owners = imaged[group.identity] if group.identity else []
         if group.folder == root and len(everyone) == 1:
@@ -76,14 +79,16 @@ def _split(folder: Path, files: list[Path]) -> list[PatientFiles]:
         kind, identity = _kind_and_identity(path)
         group = groups.setdefault(identity, PatientFiles(folder, identity, shares_folder=True))
         group.has_ct |= kind == Kind.CT
+        group.has_data |= is_image_file(path) or kind in (*Kind, "damaged")
         group.files.append(path)
     imaged = [group for group in groups.values() if group.has_ct]
     named = [group for identity, group in groups.items() if identity]
     if len(imaged or named) > 1:
-        return [each for each in groups.values() if any(map(_may_be_data, each.files))]
+        return [each for each in groups.values() if each.has_data]
     # Anonymisers do not always give one patient's files the same ID.
     first = next(iter(imaged or named), PatientFiles(folder, ""))
-    return [PatientFiles(folder, first.identity, first.has_ct, files)]
+    has_data = any(each.has_data for each in groups.values())
+    return [PatientFiles(folder, first.identity, first.has_ct, files, has_data=has_data)]
 
 
 def _kind_and_identity(path: Path) -> tuple[str | None, str]:
@@ -95,8 +100,3 @@ def _kind_and_identity(path: Path) -> tuple[str | None, str]:
     except InputError:
         return "damaged", ""
     return None, ""
-
-
-def _may_be_data(path: Path) -> bool:
-    kind = _kind_and_identity(path)[0]
-    return is_image_file(path) or kind in (*Kind, "damaged")

@@ -88,5 +88,5 @@ def _by_turn(slices: list[CtSlice], places: np.ndarray) -> Phases:
 
 
 def _turn(each: CtSlice) -> tuple[int, int]:
-    written = each.text("InstanceNumber")
+    written = each.instance_number
     return int(written) if written.isdecimal() else 0, each.frame

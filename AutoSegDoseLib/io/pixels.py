@@ -1,6 +1,8 @@
 """A DICOM image's stored values, compressed or not."""
 
 import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
@@ -10,6 +12,7 @@ from pydicom.encaps import encapsulate, get_frame
 from pydicom.pixels.utils import pixel_array
 
 from .dicom_files import value_of
+from .itk import simple_itk
 from .new_dicom import item, new_uid
 
 PYDICOM_LACKS = (*uid.JPEGTransferSyntaxes, *uid.JPEGLSTransferSyntaxes)
@@ -40,6 +43,16 @@ def check_pixels(header: FileDataset) -> None:
             raise ValueError("its pixels do not fit the size that it states")
 
 
+@contextmanager
+def pixels_in_memory(header: FileDataset) -> Iterator[None]:
+    """Afterwards the header forgets them, and the next use reads the file again."""
+    unread = header.get_item("PixelData", keep_deferred=True)
+    try:
+        yield
+    finally:
+        header["PixelData"] = unread
+
+
 def stored_frame(header: FileDataset, frame: int) -> np.ndarray:
     if header.file_meta.TransferSyntaxUID in PYDICOM_LACKS:
         values = _decoded_by_itk(header, frame)
@@ -56,8 +69,7 @@ def stored_frames(header: FileDataset) -> np.ndarray:
 
 def _decoded_by_itk(header: FileDataset, frame: int) -> np.ndarray:
     """ITK reads files alone. This one holds a frame's pixels and nothing of the patient."""
-    import SimpleITK as sitk
-
+    sitk = simple_itk()
     bare = item(
         SOPClassUID=uid.SecondaryCaptureImageStorage,
         SOPInstanceUID=new_uid(),

@@ -9,7 +9,7 @@ from pydicom import FileDataset
 from ..core.errors import InputError
 from ..core.grid import Grid, refuse_oversized, within_reach
 from .dicom_files import Kind, first_item, number, open_dicom, reading, text
-from .pixels import check_pixels, frame_count, stored_frames
+from .pixels import check_pixels, frame_count, pixels_in_memory, stored_frames
 from .slice_stack import SAME_SLICE_MM, even_count, normal_of, on_even_grid, pixel_steps_mm
 
 MOST_ADDED_FRAMES = 6
@@ -42,7 +42,7 @@ class RtDose:
     def read_values(self) -> np.ndarray:
         """On `grid`, in `units`."""
         order = np.argsort(self.positions_mm @ self.grid.normal)
-        with reading(self.path):
+        with reading(self.path), pixels_in_memory(self.header):
             scaling = number(self.header, "DoseGridScaling")
             if scaling is None or scaling <= 0:
                 raise ValueError("it has no dose grid scaling")
@@ -50,7 +50,6 @@ class RtDose:
             values = np.empty(stored.shape, np.float32)
             for index, frame in enumerate(order):
                 values[index] = stored[frame] * scaling
-            del self.header.PixelData
             return on_even_grid(values, self.positions_mm[order], self.grid)
 
 
@@ -104,7 +103,8 @@ def _grid(header: FileDataset, pixel_steps: np.ndarray, positions_mm: np.ndarray
     normal = normal_of(pixel_steps)
     heights = np.sort(positions_mm @ normal)
     if len(heights) == 1:
-        count, gap_mm = 1, abs(number(header, "SliceThickness") or LONE_FRAME_MM)
+        count = 1
+        gap_mm = abs(number(header, "SliceThickness") or LONE_FRAME_MM)
     elif not np.diff(heights).min() > SAME_SLICE_MM:
         raise ValueError("two frames have the same position")
     else:

@@ -12,13 +12,14 @@ from ..core.errors import InputError
 from ..core.grid import MAX_REACH_MM
 from ..core.polygons import Polygons, stack_polygons
 from ..core.structure import MAX_ROIS, StructureSet
-from .dicom_files import Kind, first_item, open_dicom, path_of, reading, text
+from .dicom_files import Kind, first_item, open_dicom, path_of, reading, text, without_collection
 
 CLOSED, EXCLUSIVE_OR = "CLOSED_PLANAR", "CLOSEDPLANAR_XOR"
 CONTOUR_DATA, CONTOUR_TYPE, POINT_COUNT = 0x30060050, 0x30060042, 0x30060046
 MAX_SIZE_MM = 3000
 
 
+@without_collection()
 def open_rtstruct(path: Path) -> FileDataset:
     dataset = open_dicom(path, Kind.STRUCTURES)
     with reading(path):
@@ -50,6 +51,7 @@ def referenced_series_uids(dataset: FileDataset) -> list[str]:
         ]
 
 
+@without_collection()
 def structures_of(dataset: FileDataset, slices: Planes | None = None) -> StructureSet:
     with reading(path_of(dataset)):
         drawings = _drawings(dataset)
@@ -69,7 +71,8 @@ def _drawings(dataset: Dataset) -> dict[int, Polygons]:
         if len(colour) == 3:
             drawing.colour = tuple(np.clip(colour.astype(int), 0, 255).tolist())
         for contour in entry.get("ContourSequence") or []:
-            shape, points = _raw(contour, CONTOUR_TYPE).decode(), _points_mm(contour)
+            shape = _raw(contour, CONTOUR_TYPE).decode()
+            points = _points_mm(contour)
             if shape not in (CLOSED, EXCLUSIVE_OR, "POINT", "OPEN_PLANAR", "OPEN_NONPLANAR"):
                 raise ValueError("a contour is of no known type")
             if shape in (CLOSED, EXCLUSIVE_OR) and len(points) >= 3:
@@ -79,7 +82,7 @@ def _drawings(dataset: Dataset) -> dict[int, Polygons]:
                 drawing.others += 1
         if drawing.contours:
             points = np.concatenate(drawing.contours)
-            if not abs(points).max() <= MAX_REACH_MM or np.ptp(points.T, 1).max() > MAX_SIZE_MM:
+            if not abs(points).max() <= MAX_REACH_MM or max(map(np.ptp, points.T)) > MAX_SIZE_MM:
                 raise ValueError("a contour has an impossible position")
     return drawings
 

@@ -28,7 +28,8 @@ def write_segmentation(path: Path, structures: list[Structure], grid: Grid) -> l
         raise OutputError(
             f"{path} would need {shape[3]} layers of the whole image. Write a folder of masks."
         )
-    voxels, labels = np.zeros(shape, np.min_scalar_type(len(structures))), []
+    voxels = np.zeros(shape, np.min_scalar_type(len(structures)))
+    labels = []
     for index, (structure, mask) in enumerate(zip(structures, masks, strict=True)):
         voxels[..., layers[index]][windows[index]][mask.voxels] = index + 1
         labels.append(Label(structure.name, index + 1, layers[index], structure.colour))

@@ -36,7 +36,8 @@ def rewrite_rtdose(path: Path, dose_gy: Volume, sources: list[RtDose]) -> bool:
     if not first.plan_uid:
         return False
     with reading(first.path):
-        plans, summation = list(first.header.ReferencedRTPlanSequence), first.summation or "PLAN"
+        plans = list(first.header.ReferencedRTPlanSequence)
+        summation = first.summation or "PLAN"
         if len(sources) > 1:
             whole = summation == "BEAM"
             summation = "PLAN" if whole else "FRACTION_SESSION"

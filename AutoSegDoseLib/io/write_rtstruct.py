@@ -143,7 +143,7 @@ def _refer_to(dataset: Dataset, series: CtSeries, frame: str) -> None:
     frames = dataset.setdefault("ReferencedFrameOfReferenceSequence", []).value
     if frame in (text(each, "FrameOfReferenceUID") for each in frames):
         return
-    images = {each.text("SOPInstanceUID"): reference_to(each.header) for each in series.slices}
+    images = {each.uid: reference_to(each.header) for each in series.slices}
     referenced_series = item(
         SeriesInstanceUID=series.header.SeriesInstanceUID,
         ContourImageSequence=list(images.values()),

@@ -3,16 +3,15 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.spatial import cKDTree
 
 from ..core.grid import SAME_POSITION_MM, Grid
-from ..core.threads import core_count
+from ..core.threads import in_threads
 from ..core.volume import Volume
+from .nearest import nearest_mm
 from .surface import Elements, surface_and_outlines
 
 OTHER_SLICE_MM = 1e5
 """Sets the slices so far apart that an outline finds neighbours on its own slice alone."""
-THREADS_FROM = 2000
 
 
 @dataclass(frozen=True)
@@ -46,8 +45,10 @@ def distances(
     )
     if not len(ours.sizes) or not len(theirs.sizes):
         return Distances(0.0, float(our_outlines.sizes.sum()))
-    directed = [_nearest_mm(a, b, lattice.steps_mm) for a, b in ((ours, theirs), (theirs, ours))]
-    pooled, areas = np.concatenate(directed), np.concatenate([ours.sizes, theirs.sizes])
+    ways = (ours.corners, theirs.corners), (theirs.corners, ours.corners)
+    directed = list(in_threads(lambda way: nearest_mm(*way, lattice.steps_mm), ways, 2))
+    pooled = np.concatenate(directed)
+    areas = np.concatenate([ours.sizes, theirs.sizes])
     near = pooled <= surface_tolerance_mm + SAME_POSITION_MM
     farthest = np.vstack([ours.corners, theirs.corners])[pooled.argmax()]
     figures = Distances(
@@ -63,27 +64,11 @@ def distances(
     return replace(figures, hd_at_mm=lattice.to_patient(farthest - 0.5).tolist())
 
 
-def _nearest_mm(
-    origins: Elements, targets: Elements, steps_mm: np.ndarray, at_most_mm: float = np.inf
-) -> np.ndarray:
-    # Good contours share much of their surface, and what is shared needs no search.
-    wanted, known = (each.corners @ [2**40, 2**20, 1] for each in (origins, targets))
-    apart = known.take(np.searchsorted(known, wanted), mode="clip") != wanted
-    tree = cKDTree(targets.corners @ steps_mm, 64, balanced_tree=False, compact_nodes=False)
-    nearest = np.zeros(len(wanted))
-    nearest[apart], _ = tree.query(
-        origins.corners[apart] @ steps_mm,
-        distance_upper_bound=at_most_mm,
-        workers=core_count() if apart.sum() > THREADS_FROM else 1,
-    )
-    return nearest
-
-
 def _added_path_mm(
     reference: Elements, test: Elements, lattice: Grid, tolerance_mm: float
 ) -> float:
     steps = np.array([lattice.normal * OTHER_SLICE_MM, *lattice.steps_mm[1:]])
-    nearest = _nearest_mm(reference, test, steps, tolerance_mm + SAME_POSITION_MM)
+    nearest = nearest_mm(reference.corners, test.corners, steps, tolerance_mm + SAME_POSITION_MM)
     return float(reference.sizes[np.isinf(nearest)].sum())
 
 

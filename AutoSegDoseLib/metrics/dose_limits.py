@@ -38,7 +38,8 @@ class Limit:
         parts = RELATION.split(text.replace("≤", "<=").replace("≥", ">="))
         if len(parts) != 3 or not (bound := BOUND.fullmatch(compact(parts[2]))):
             raise InputError(f"'{printable(text)}' is not a limit. Write it like 'V50Gy < 50%'.")
-        metric, unit = Metric.named(parts[0]), (bound[2] or "").replace("cgy", "gy")
+        metric = Metric.named(parts[0])
+        unit = (bound[2] or "").replace("cgy", "gy")
         if unit != metric.unit.casefold():
             if "[" in metric.name or unit not in FORMS[metric.kind][1]:
                 raise InputError(f"The unit of '{text}' is missing or does not fit. Correct it.")

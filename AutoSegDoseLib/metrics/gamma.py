@@ -132,7 +132,8 @@ class _Batches:
 
     def run(self, numbers: np.ndarray) -> tuple[np.ndarray, int]:
         """The gammas of these reference voxels, and how many lie outside the test dose."""
-        criteria, indices = self._criteria, np.unravel_index(numbers, self._reference.grid.shape)
+        criteria = self._criteria
+        indices = np.unravel_index(numbers, self._reference.grid.shape)
         places = np.einsum("ij,jn->in", self._to_test[:, :3], indices) + self._to_test[:, 3:]
         doses = self._reference.voxels[indices]
         bases = doses if criteria.local else np.full(len(doses), self._base_gy)

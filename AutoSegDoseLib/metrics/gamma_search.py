@@ -62,13 +62,12 @@ class Search:
     ) -> None:
         """`off_plane` is each point's squared distance from a flat test dose."""
         self._test, self._places = test, places.astype(np.float32)
-        self._doses_gy, self._per_gy = (
-            doses_gy.astype(np.float32),
-            1 / criteria_gy.astype(np.float32),
-        )
+        self._doses_gy = doses_gy.astype(np.float32)
+        self._per_gy = 1 / criteria_gy.astype(np.float32)
         self._off_plane = off_plane.astype(np.float32)
         self._best = np.float32(cap**2) - self._off_plane
-        self._guess, self._pull = np.zeros_like(self._places), np.zeros_like(self._best)
+        self._guess = np.zeros_like(self._places)
+        self._pull = np.zeros_like(self._best)
 
     def run(self) -> np.ndarray:
         self._go_downhill()

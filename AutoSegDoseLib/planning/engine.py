@@ -47,7 +47,8 @@ class Engine:
         points = patient.density.grid.to_patient(np.argwhere(patient.body)) - isocentre_mm
         self._offsets_mm = self._tensor(points)
         self._density = self._tensor(patient.density.voxels)[None]
-        kernel, depths_mm = commission(machine), np.arange(0, DEEPEST_MM + 1, DEPTH_STEP_MM)
+        kernel = commission(machine)
+        depths_mm = np.arange(0, DEEPEST_MM + 1, DEPTH_STEP_MM)
         table = [np.interp(depths_mm, range(DEEPEST_MM + 1), each) for each in kernel.by_depth.T]
         self._by_depth = self._tensor(np.array(table))
         middles = (gantry_degrees[1:] + gantry_degrees[:-1]) / 2
@@ -82,10 +83,8 @@ class Engine:
         total = torch.zeros(len(self._offsets_mm), device=self.device)
         for sector in range(self.sectors):
             progress(sector / self.sectors, "Computing the dose")
-            view, fluence = (
-                self.view(sector),
-                maps(leaves[sector : sector + 2], units[sector, None]),
-            )
+            view = self.view(sector)
+            fluence = maps(leaves[sector : sector + 2], units[sector, None])
             places = (view.field_mm / maps.reach_mm)[None, None]
             total += (
                 functional.grid_sample(fluence, places, align_corners=True)[0, :, 0]
@@ -105,13 +104,12 @@ class Engine:
     def _trace(self, axes: torch.Tensor) -> torch.Tensor:
         """Each voxel's depth in water, in steps. Densities are summed along a fan of rays."""
         grid, source_mm = self.patient.density.grid, self.machine.source_axis_mm
-        step_mm, in_beam = float(grid.spacing_mm.min()), self._offsets_mm @ axes.T
+        step_mm = float(grid.spacing_mm.min())
+        in_beam = self._offsets_mm @ axes.T
         fan = torch.cat([self._projected(in_beam)[0], -in_beam[:, 2:]], dim=1)
         steps = fan.new_tensor([RAY_SPACING_MM, RAY_SPACING_MM, step_mm])
-        first, last = (
-            (fan.amin(dim=0) / steps).floor() - fan.new_tensor([0, 0, 3]),
-            (fan.amax(dim=0) / steps).ceil(),
-        )
+        lowest, highest = (fan / steps).T.contiguous().aminmax(dim=1)
+        first, last = lowest.floor() - fan.new_tensor([0, 0, 3]), highest.ceil()
         x, y, beyond = (
             torch.arange(a, b + 1, device=self.device) * s
             for a, b, s in zip(first.tolist(), last.tolist(), steps.tolist(), strict=True)
@@ -129,8 +127,3 @@ class Engine:
             depths[None], places[None, None, None], padding_mode="border", align_corners=True
         )
         return (at_voxels.ravel().clamp_(0, DEEPEST_MM) / DEPTH_STEP_MM).round_().short()
-
-
-def dose_of(arc: Arc, patient: Patient, machine: Machine, device: torch.device) -> Volume:
-    angles = arc.gantry_degrees, arc.collimator_degrees
-    return Engine(patient, machine, arc.isocentre_mm, *angles, device).dose_gy(arc)

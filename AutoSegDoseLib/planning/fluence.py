@@ -24,7 +24,9 @@ class FluenceMaps:
         def tensor(values: np.ndarray) -> torch.Tensor:
             return torch.tensor(values, dtype=torch.float32, device=device)
 
-        kernel, edges, self._machine = commission(machine), machine.leaf_edges_mm, machine
+        kernel = commission(machine)
+        edges = machine.leaf_edges_mm
+        self._machine = machine
         (between,) = np.nonzero((edges[1:] > jaws_mm[0]) & (edges[:-1] < jaws_mm[1]))
         self.pairs = slice(between[0], between[-1] + 1)
         y_edges = np.linspace(

@@ -41,7 +41,8 @@ def open_fluence(machine: Machine, x_edges_mm: np.ndarray, y_edges_mm: np.ndarra
 @cache
 def commission(machine: Machine) -> Kernel:
     sigmas = np.array([machine.penumbra_fwhm_mm / FWHM_PER_SIGMA, *SCATTER_SIGMAS_MM])
-    fields, (depths, *ratios) = np.array(machine.tpr_fields_mm), np.transpose(machine.tpr)
+    fields = np.array(machine.tpr_fields_mm)
+    ((depths, *ratios)) = np.transpose(machine.tpr)
     output = PchipInterpolator(np.log(machine.output_fields_mm), machine.output_factors)(
         np.log(fields)
     )
@@ -78,7 +79,8 @@ def _fitted(on_axis: np.ndarray, doses: np.ndarray, depths_mm: np.ndarray) -> np
 
 def _extended(depths_mm: np.ndarray, weights: np.ndarray) -> np.ndarray:
     """At each millimetre. Past the deepest measurement, the dose keeps falling at its last rate."""
-    every_mm, last = np.arange(DEEPEST_MM + 1), depths_mm >= depths_mm[-1] - EXTRAPOLATED_FROM_MM
+    every_mm = np.arange(DEEPEST_MM + 1)
+    last = depths_mm >= depths_mm[-1] - EXTRAPOLATED_FROM_MM
     rate = np.polyfit(depths_mm[last], np.log(weights[last].sum(axis=1)), 1)[0]
     measured = np.transpose([np.interp(every_mm, depths_mm, each) for each in weights.T])
     return measured * np.exp(rate * np.maximum(every_mm - depths_mm[-1], 0))[:, None]

@@ -65,7 +65,8 @@ class Cost:
 
     def _miss(self, objective: Objective, dose_gy: torch.Tensor) -> torch.Tensor:
         """The mean square of the miss, relative to the objective's dose."""
-        volume, relative = self._volumes[objective.organ], dose_gy / objective.dose_gy
+        volume = self._volumes[objective.organ]
+        relative = dose_gy / objective.dose_gy
         match objective.kind:
             case "max_eud":
                 eud = (volume @ relative.clamp(min=1e-2) ** objective.exponent + 1e-30) ** (

@@ -1,9 +1,12 @@
 """Optimising one arc's leaf positions and monitor units directly, from a conformal arc on."""
 
+from collections.abc import Callable
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
 import torch
+from torch.optim.adam import adam
 
 from ..core.arc import Arc, beam_axes
 from ..core.errors import InputError
@@ -26,6 +29,8 @@ MOST_WEIGHT = np.log(3)
 ROUGHNESS = 1e-7
 """The cost of a leaf's squared travel in mm, beside objectives whose weights sum to 1."""
 DECIMALS = 2
+ADAM: dict[str, Any] = {"beta1": 0.9, "beta2": 0.99, "eps": 1e-12, "weight_decay": 0}
+ADAM |= {"amsgrad": False, "maximize": False}
 
 
 def optimise_arc(
@@ -38,17 +43,16 @@ def optimise_arc(
 ) -> tuple[Arc, Volume]:
     """The arc, and the dose that its control points give. `structures` hold the PTV."""
     target = np.vstack([*structures[PTV].slabs.spread_points_mm(20_000)])
-    isocentre, collimator = target.mean(axis=0).round(1), protocol.collimator_degrees
+    isocentre = target.mean(axis=0).round(1)
+    collimator = protocol.collimator_degrees
     count = int(np.ceil((END_DEGREES - START_DEGREES) / protocol.sector_degrees))
     gantry = np.linspace(START_DEGREES, END_DEGREES, count + 1).round(DECIMALS)
     seen = [
         _seen_from(beam_axes(patient.position, g, collimator), target - isocentre, machine)
         for g in gantry
     ]
-    jaws, reach_mm = (
-        _jaws(np.array(seen), machine),
-        float(abs(np.array(seen)).max()) + MOST_MARGIN_MM,
-    )
+    jaws = _jaws(np.array(seen), machine)
+    reach_mm = float(abs(np.array(seen)).max()) + MOST_MARGIN_MM
     maps = FluenceMaps(machine, jaws, reach_mm, reach_mm + MAP_MARGIN_MM, device)
     engine = Engine(
         patient, machine, isocentre, gantry, collimator, device, part_of(progress, 0, 0.2)
@@ -61,39 +65,18 @@ def optimise_arc(
     )
     limits = travel_mm, machine.least_gap_mm + 0.02, reach_mm
     first = np.array([_conformal(each, machine.leaf_edges_mm)[:, maps.pairs] for each in seen])
-    leaves = torch.tensor(
-        deliverable(first, *limits), dtype=torch.float32, device=device
-    ).requires_grad_()
-    weights = torch.zeros(count, device=device, requires_grad=True)
-    with torch.no_grad():
-        unit = protocol.prescription_gy / cost.mean_in_target(
-            influence(maps(leaves, weights.exp()))
-        )
-    groups = [{"params": [leaves], "lr": LEAF_STEP_MM}, {"params": [weights], "lr": WEIGHT_STEP}]
-    adam = torch.optim.Adam(groups, betas=(0.9, 0.99), eps=1e-12)
-    annealing = torch.optim.lr_scheduler.LambdaLR(
-        adam, lambda n: min(1, (n + 1) / 10) * min(1, 2.02 - 2 * n / protocol.iterations)
+    start = torch.tensor(deliverable(first, *limits), dtype=torch.float32, device=device)
+    leaves, units = _descend(
+        lambda *beam: influence(maps(*beam)),
+        cost,
+        start,
+        limits,
+        protocol,
+        part_of(progress, 0.25, 0.85),
     )
-    roughness = ROUGHNESS * sum(each.weight for each in protocol.objectives)
-    for step in range(protocol.iterations):
-        progress(0.25 + 0.6 * step / protocol.iterations, "Optimising the arc")
-        adam.zero_grad()
-        dose_gy = influence(maps(leaves, unit * weights.exp()))
-        (cost(dose_gy) + roughness * leaves.diff(dim=0).square().mean()).backward()
-        adam.step()
-        annealing.step()
-        with torch.no_grad():
-            leaves.copy_(torch.from_numpy(deliverable(leaves.cpu().numpy(), *limits)))
-            weights.clamp_(-MOST_WEIGHT, MOST_WEIGHT)
-    all_leaves = np.zeros((len(gantry), 2, machine.leaf_pairs)) + [
-        [-machine.least_gap_mm / 2],
-        [machine.least_gap_mm / 2],
-    ]
-    all_leaves[..., maps.pairs] = leaves.detach().cpu().numpy()
-    units = (
-        np.r_[0, (unit * weights.exp()).detach().cpu().numpy().astype(float).cumsum()]
-        / protocol.fractions
-    )
+    all_leaves = np.zeros((len(gantry), 2, machine.leaf_pairs))
+    all_leaves += np.array([[-0.5], [0.5]]) * machine.least_gap_mm
+    all_leaves[..., maps.pairs] = leaves
     arc = Arc(
         isocentre,
         patient.position,
@@ -101,10 +84,53 @@ def optimise_arc(
         collimator,
         jaws,
         all_leaves.round(DECIMALS),
-        units.round(DECIMALS),
+        (np.r_[0, units.astype(float).cumsum()] / protocol.fractions).round(DECIMALS),
         protocol.fractions,
     )
     return arc, engine.dose_gy(arc, part_of(progress, 0.85, 1))
+
+
+def _descend(
+    dose_of: Callable[[torch.Tensor, torch.Tensor], torch.Tensor],
+    cost: Cost,
+    leaves: torch.Tensor,
+    limits: tuple[float, float, float],
+    protocol: Protocol,
+    progress: Progress,
+) -> tuple[np.ndarray, np.ndarray]:
+    """From the first `leaves` to the last, and each sector's monitor units."""
+    weights = leaves.new_zeros(len(leaves) - 1)
+    unit = protocol.prescription_gy / cost.mean_in_target(dose_of(leaves, weights.exp()))
+    steppers = _Adam(leaves, LEAF_STEP_MM), _Adam(weights, WEIGHT_STEP)
+    roughness = ROUGHNESS * sum(each.weight for each in protocol.objectives)
+    for step in range(protocol.iterations):
+        progress(step / protocol.iterations, "Optimising the arc")
+        dose_gy = dose_of(leaves, unit * weights.exp())
+        (cost(dose_gy) + roughness * leaves.diff(dim=0).square().mean()).backward()
+        with torch.no_grad():
+            for each in steppers:
+                each.step(min(1, (step + 1) / 10) * min(1, 2.02 - 2 * step / protocol.iterations))
+            leaves.copy_(torch.from_numpy(deliverable(leaves.cpu().numpy(), *limits)))
+            weights.clamp_(-MOST_WEIGHT, MOST_WEIGHT)
+    return leaves.detach().cpu().numpy(), (unit * weights.exp()).detach().cpu().numpy()
+
+
+class _Adam:
+    """torch's own step. Its optimiser class would first take over a second to load a compiler."""
+
+    def __init__(self, values: torch.Tensor, rate: float) -> None:
+        self._values, self._rate = values.requires_grad_(), rate
+        self._state: Any = (
+            [torch.zeros_like(values)],
+            [torch.zeros_like(values)],
+            [],
+            [torch.zeros(())],
+        )
+
+    def step(self, share: float) -> None:
+        gradient, self._values.grad = self._values.grad, None
+        assert gradient is not None
+        adam([self._values], [gradient], *self._state, lr=share * self._rate, **ADAM)
 
 
 def deliverable(

@@ -12,13 +12,13 @@ from ..core.errors import InputError
 from ..core.grid import Box, Grid
 from ..core.settings_file import entries_of, read_toml
 from ..core.structure import Structure
-from ..core.volume import AIR_HU, Volume
+from ..core.volume import AIR_HU, METAL_HU, Volume
 
 DENSITIES = Path(__file__).with_name("densities.toml")
 TISSUE_HU, COUCH_MM = -400, 6.0
 """What is thinner than twice `COUCH_MM`, or hangs on by such a neck, is not the body."""
 LEAST_PIECE, LUNG_HU = 0.1, -850
-METAL_HU, METAL_CC = 2500, 1.0
+METAL_CC = 1.0
 CONTRAST_HU, CONTRAST_CC = 150, 10.0
 
 
@@ -39,7 +39,7 @@ def patient_of(
     densities: Path | None = None,
 ) -> Patient:
     """Over the slices that `heights` spans. Voxel centres are multiples of the spacing."""
-    lattice = Grid.from_steps((1, 1, 1), (0, 0, 0), spacing_mm * np.eye(3)[::-1])
+    lattice = Grid.lattice(spacing_mm)
     slab = heights.grown((1e4, 1e4, 0)).clipped_to(ct.grid.bounds.grown((0, 0, -spacing_mm)))
     grid = lattice.extended_to(slab.corners_mm)
     hu = resample_ct(ct, grid, CPU).numpy()
@@ -71,10 +71,8 @@ def doubts_about(ct: Volume, patient: Patient, target: Box, bladder: Structure |
 
 def _body(hu: np.ndarray, spacing_mm: float) -> np.ndarray:
     tissue = hu > TISSUE_HU
-    plane, steps = (
-        ndimage.generate_binary_structure(2, 1)[None],
-        max(round(COUCH_MM / spacing_mm), 1),
-    )
+    plane = ndimage.generate_binary_structure(2, 1)[None]
+    steps = max(round(COUCH_MM / spacing_mm), 1)
     pieces, count = ndimage.label(ndimage.binary_erosion(tissue, plane, steps))
     if not count:
         raise InputError(

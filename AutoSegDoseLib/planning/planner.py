@@ -117,7 +117,7 @@ class Planner:
         """The control's contours: to masks on a 1 mm grid and back, and moved by half a voxel."""
         direction = np.random.default_rng(0).normal(size=3)
         shift_mm = CONTROL_SHIFT_MM * direction / np.linalg.norm(direction)
-        lattice = Grid.from_steps((1, 1, 1), (0, 0, 0), CONTROL_GRID_MM * np.eye(3)[::-1])
+        lattice = Grid.lattice(CONTROL_GRID_MM)
 
         def changed(structure: Structure) -> Structure:
             mask = structure.mask(lattice.extended_to(structure.hull_mm))

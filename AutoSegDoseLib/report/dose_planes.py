@@ -28,7 +28,8 @@ def dose_figure(scene: Scene, doses: dict[str, Volume], whole_gy: float) -> Figu
     wash = {"cmap": "turbo", "vmin": 0, "vmax": 1.1 * whole_gy}
     rows = [(f"{name} (Gy)", dose, LOWEST_SHOWN, wash) for name, dose in doses.items()]
     if len(doses) == 2:
-        gaps, reach_gy = difference(*doses.values()), DIFFERENCE_REACH * whole_gy
+        gaps = difference(*doses.values())
+        reach_gy = DIFFERENCE_REACH * whole_gy
         signed = {"cmap": "RdBu_r", "vmin": -reach_gy, "vmax": reach_gy}
         rows.append(
             (

@@ -5,8 +5,9 @@ from matplotlib.figure import Figure
 
 from ..core.organs import on_white
 from ..core.structure import Structure
+from .dose_tables import dvh_settings
 from .drawing import hex_colour, literal
-from .tables import Record, dvh_settings
+from .tables import Record
 
 MOST_CURVES, LONGEST_NAME = 30, 32
 DASHES = ("-", "--", "-.", ":")

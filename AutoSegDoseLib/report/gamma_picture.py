@@ -9,8 +9,9 @@ from ..core.dose import difference
 from ..core.volume import Volume, occupied_window
 from ..metrics.gamma import Gamma
 from ..metrics.gamma_search import PASS_LIMIT
+from .dose_tables import gamma_settings
 from .drawing import literal
-from .tables import Record, gamma_settings
+from .tables import Record
 
 PLANES = (("Axial", "RL"), ("Coronal", "RL"), ("Sagittal", "AP"))
 """By the upright axis that each cuts, with its left and right ends."""
@@ -25,7 +26,8 @@ def gamma_figure(result: Gamma, reference_gy: Volume, test_gy: Volume, record: R
     gammas = result.map.upright()
     points = gammas.crop(occupied_window(~np.isnan(gammas.voxels))).grid
     window = gammas.grid.window(points.corners_mm, np.ceil(MARGIN_MM / points.spacing_mm))
-    gammas, reference = gammas.crop(window), reference_gy.upright().crop(window)
+    gammas = gammas.crop(window)
+    reference = reference_gy.upright().crop(window)
     flat = [axis for axis, count in enumerate(result.map.grid.upright().shape) if count == 1]
     cut_axes = flat[:1] or [0, 1, 2]
     heights = [3 if flat else 2.5] * len(cut_axes) + [2.2]
@@ -82,7 +84,7 @@ def _draw_plane(axes: Axes, plane: Volume, axis: int, **scale: object) -> None:
     axes.set(xticks=[], yticks=[], facecolor=NO_POINT_COLOUR)
     position_mm = plane.grid.corners_mm.mean(axis=0)[2 - axis]
     axes.set_title(
-        f"{name}, {'zyx'[axis]} = {position_mm:.1f} mm, {ends[0]} to {ends[1]}", fontsize=9
+        f"{name}, {'zyx'[axis]} = {position_mm:z.1f} mm, {ends[0]} to {ends[1]}", fontsize=9
     )
 
 

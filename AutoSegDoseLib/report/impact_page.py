@@ -49,7 +49,8 @@ def one_dose_pictures(
     curves: Curves,
     test: list[Structure],
 ) -> list[Picture]:
-    prescription_gy, highest_gy = record["settings"]["prescription_gy"], float(dose.voxels.max())
+    prescription_gy = record["settings"]["prescription_gy"]
+    highest_gy = float(dose.voxels.max())
     hot = np.argwhere(dose.voxels >= 0.8 * highest_gy).mean(axis=0)
     reach_mm = np.clip(
         0.6 * Box.around([each.hull_mm for each in test]).size_mm.max(), REACH_MM, 200

@@ -2,9 +2,9 @@
 
 from dataclasses import replace
 
-from .tables import GEOMETRY, Record, Table, dvh_tables, fixed, with_unit
-
-SIDES = ("reference", "test")
+from .dose_tables import dvh_tables, limits_table
+from .geometry_tables import geometry_table
+from .tables import SIDES, Record, Table, fixed
 
 
 def plan_tables(record: Record) -> list[Table]:
@@ -23,7 +23,7 @@ def impact_tables(record: Record) -> list[Table]:
     return [
         *tables,
         _dvh(record, notable=False),
-        _goals(record, record["goals"], "All goals and limits"),
+        limits_table("All goals and limits", record["goals"], record["settings"]["limits_note"]),
         geometry_table(record),
         _matches(record.get("matches", {})),
     ]
@@ -65,25 +65,9 @@ def _verdict(record: Record) -> Table:
 
 def _changed_goals(record: Record) -> Table:
     if record["noise"]:
-        return replace(
-            _goals(record, newly_missed(record), "Missed by the test plan alone"), note=""
-        )
+        return limits_table("Missed by the test plan alone", newly_missed(record))
     changed = [g for g in record["goals"] if g["reference"]["verdict"] != g["test"]["verdict"]]
-    return replace(_goals(record, changed, "Limits whose verdict changes"), note="")
-
-
-def _goals(record: Record, goals: list[Record], title: str) -> Table:
-    rows = [
-        [
-            g["structure"],
-            g["limit"],
-            *(g[s]["verdict"] for s in SIDES),
-            *(with_unit(g[s]["value"], g["unit"]) for s in SIDES),
-        ]
-        for g in goals
-    ]
-    headings = ["Structure", "Limit", "Reference", "Test", "Reference value", "Test value"]
-    return Table(title, headings, rows, 4, record["settings"]["limits_note"])
+    return limits_table("Limits whose verdict changes", changed)
 
 
 def _dvh(record: Record, notable: bool) -> Table:
@@ -126,17 +110,6 @@ def _plans(record: Record) -> list[Table]:
         "reference PTV."
     )
     return [Table("Plans", ["Plan", "Gamma pass (%)", "Paddick's index", "MU"], rows, note=note)]
-
-
-def geometry_table(record: Record) -> Table:
-    columns = GEOMETRY["Summary"]
-    rows = [
-        [name, each["status"], *(fixed(each[key], n) for key, (_, n) in columns.items())]
-        for name, each in record["geometry"].items()
-    ]
-    return Table(
-        "Geometry", ["Structure", "Status", *(title for title, _ in columns.values())], rows, 2
-    )
 
 
 def _matches(columns: dict[str, dict[str, str]]) -> Table:

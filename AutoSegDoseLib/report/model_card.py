@@ -5,7 +5,8 @@ from pathlib import Path
 
 from ..contouring.description import Description
 from ..io.model_folders import KINDS
-from .tables import Record, Table, held_out_table
+from .model_tables import held_out_table
+from .tables import Record, Table
 
 
 def write_model_card(path: Path, description: Description, record: Record, curves: str) -> None:

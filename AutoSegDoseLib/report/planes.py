@@ -31,7 +31,7 @@ class Plane:
         hu = self._cut(ct, AIR_HU) if ct else np.full((2, 2), AIR_HU)
         self._image(hu, cmap="gray", vmin=WINDOW_HU[0], vmax=WINDOW_HU[1])
         self.axes.set_axis_off()
-        label = f"{self.name}, {'xyz'[3 - across - up]} = {self.middle_mm[3 - across - up]:.0f} mm"
+        label = f"{self.name}, {'xyz'[3 - across - up]} = {self.middle_mm[3 - across - up]:z.0f} mm"
         backing = {"facecolor": "black", "alpha": 0.6, "linewidth": 0, "pad": 2}
         for place, side, text in (
             ((0.02, 0.95), "left", label),

@@ -57,16 +57,10 @@ def _draw_plane(
 
 def _fullest_plane_mm(masks: list[Volume], axis: int) -> float:
     """The position along a patient axis that cuts the most organs, each as widely as it can."""
-    positions = [_sparse_points_mm(mask)[:, axis] for mask in masks]
+    positions = [mask.some_points_mm()[:, axis] for mask in masks]
     edges = np.arange(min(map(np.min, positions)) - 3, max(map(np.max, positions)) + 6, 6)
     profiles = [np.histogram(each, edges)[0] for each in positions]
     return float(edges[np.argmax(sum(np.sqrt(each / each.max()) for each in profiles))] + 3)
-
-
-def _sparse_points_mm(mask: Volume) -> np.ndarray:
-    indices = np.flatnonzero(mask.voxels)
-    sparse = indices[:: 1 + len(indices) // 20_000]
-    return mask.grid.to_patient(np.transpose(np.unravel_index(sparse, mask.grid.shape)))
 
 
 def _draw_roi(axes: Axes, plane: str, roi: Box) -> None:

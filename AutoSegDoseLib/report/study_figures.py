@@ -26,7 +26,8 @@ WHISKERS = "Boxes span the quartiles, and whiskers the 5th to the 95th percentil
 
 
 def geometry_pictures(results: list[Record]) -> list[Picture]:
-    organs, pictures = list(dict.fromkeys(o for each in results for o in each["geometry"])), []
+    organs = list(dict.fromkeys(o for each in results for o in each["geometry"]))
+    pictures = []
     for title, keys in GEOMETRY.items():
         figure = Figure(figsize=(11, 3.4), layout="constrained")
         for axes, (key, label) in zip(figure.subplots(1, len(keys)), keys.items(), strict=True):

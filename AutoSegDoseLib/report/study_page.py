@@ -4,10 +4,11 @@ from collections.abc import Callable, Iterator
 from importlib import metadata
 from pathlib import Path
 
+from ..cohort.summary import changed_verdicts, lowest_dsc
 from ..core.settings_file import read_toml
-from ..study.summary import changed_verdicts, lowest_dsc
 from . import study_figures
-from .impact_tables import geometry_table, impact_tables
+from .geometry_tables import geometry_table
+from .impact_tables import impact_tables
 from .page import Part, write_page
 from .study_tables import DOSES, dose_tables, organ_tables, overview_tables
 from .tables import Chapter, Picture, Record, Table
@@ -55,7 +56,8 @@ def _of_source(
     source: str, of: Record, results: dict[str, Record], pictures_of: ReadPictures
 ) -> Iterator[Part]:
     for name in of["to_look_at"]:
-        dsc, changed = lowest_dsc(results[name]), changed_verdicts(results[name])
+        dsc = lowest_dsc(results[name])
+        changed = changed_verdicts(results[name])
         note = f"Lowest DSC {dsc:.3f}. Limits whose verdict changes: {changed}."
         for picture in pictures_of(name)[source][:1]:
             yield Picture(

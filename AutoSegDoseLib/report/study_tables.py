@@ -4,7 +4,8 @@ from functools import cache
 from pathlib import Path
 
 from ..core.settings_file import read_toml
-from .tables import GEOMETRY, UNDEFINED, Record, Table, fixed
+from .geometry_tables import GEOMETRY
+from .tables import UNDEFINED, Record, Table, fixed
 
 COLUMNS = {key: column for table in GEOMETRY.values() for key, column in table.items()}
 DOSES = {"clinical": "The clinical dose on both sets", "replanned": "Plans on both sets"}
@@ -31,7 +32,7 @@ def overview_tables(record: Record) -> list[Table]:
         for organ, figures in of["geometry"].items()
     ]
     note = (
-        f"{summary['cases']} cases, {summary['failed']} with a failure. Mean (SD). A missed organ "
+        f"{summary['cases']} case(s), {summary['failed']} with a failure. Mean (SD). A missed organ "
         "counts with a DSC of 0, and has no distances."
     )
     headings = ["Source", "Organ", "n", "Missed", *(COLUMNS[key][0] for key in keys)]

@@ -33,10 +33,8 @@ def random_warps(random: Generator, count: int, shape: tuple[int, ...], cells: i
 def vary_intensity(hu: torch.Tensor, random: Generator, most_noise_hu: float) -> torch.Tensor:
     """Another calibration and dose for each of a batch of (batch, z, y, x) images."""
     size = (len(hu), 1, 1, 1)
-    gain, offset = (
-        hu.new_tensor(random.normal(1, 0.07, size)),
-        hu.new_tensor(random.normal(0, 8, size)),
-    )
+    gain = hu.new_tensor(random.normal(1, 0.07, size))
+    offset = hu.new_tensor(random.normal(0, 8, size))
     noise = torch.from_numpy(random.standard_normal(hu.shape, np.float32)).to(hu.device)
     noise *= hu.new_tensor(most_noise_hu * random.random(size) ** 2)
     return torch.where(hu > AIR_HU + 20, hu * gain + offset + noise, hu)

@@ -100,7 +100,8 @@ class RegionTrainer:
     def network(
         self, design: NetworkDesign, progress: Progress = silent
     ) -> tuple[nn.Module, Curve]:
-        region, name = self._region, "-".join([self._region.name, *design.organs])
+        region = self._region
+        name = "-".join([self._region.name, *design.organs])
         variants = self._variants(name, self._near, design.organs)
         network = new_network(design)
         if start := self._setting.start:
@@ -139,11 +140,12 @@ class RegionTrainer:
         self, name: str, network: nn.Module, schedule: Schedule, variants: Variants, *key: object
     ) -> Run:
         """A checkpoint is named after all that it depends on, so no other run takes it up."""
-        setting, files = self._setting, [path.name for path in variants.cases.paths]
+        setting = self._setting
+        files = [path.name for path in variants.cases.paths]
         start = setting.start and setting.start.sha256
         stamp = fingerprint(name, schedule, replace(variants, cases=Cases([])), files, start, key)
         checkpoint = setting.work / "checkpoints" / f"{stamp}.pt"
-        run = Run(on_device(network, setting.device), schedule, checkpoint)
+        run = Run(on_device(network, setting.device), schedule, checkpoint, bool(start))
         setting.curves[name] = run.curve
         return run
 

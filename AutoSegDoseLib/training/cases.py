@@ -90,8 +90,10 @@ class Cases:
 
     def __getitem__(self, index: int | np.integer) -> Case:
         with np.load(self.paths[index]) as stored:
-            hu, organs = stored["hu"].astype(np.float32), tuple(stored["organs"].tolist())
-            grid, undrawn = Grid(hu.shape, stored["affine"]), frozenset(stored["undrawn"].tolist())
+            hu = stored["hu"].astype(np.float32)
+            organs = tuple(stored["organs"].tolist())
+            grid = Grid(hu.shape, stored["affine"])
+            undrawn = frozenset(stored["undrawn"].tolist())
             return Case(self.paths[index].name, hu, stored["labels"], grid, organs, undrawn)
 
     def showing(self, organs: list[str]) -> list[int]:

@@ -35,7 +35,9 @@ class Found:
 class Finder:
     def __init__(self, organs: Sequence[str], names: Names, labels: Sequence[str] = ()) -> None:
         """`labels` are "VALUE=ORGAN", for label maps that do not name their values."""
-        self._organs, self._names, self._values = organs, names, defaultdict[str, list[int]](list)
+        self._organs = organs
+        self._names = names
+        self._values = defaultdict[str, list[int]](list)
         for value, _, organ in (text.partition("=") for text in labels):
             if not value.strip().isdecimal():
                 raise InputError(
@@ -99,8 +101,7 @@ class Finder:
             except InputError as error:
                 found.left_out[name] = str(error)
                 continue
-            assert ct.series
-            absent = [o for o in self._organs if ct.series.female and organ_named(o).male_only]
+            absent = [o for o in self._organs if ct.female and organ_named(o).male_only]
             patient = group.identity or str(group.folder)
             found.scans.append(
                 Scan(name, patient, ct.files, chosen.path, rois, absent=frozenset(absent))

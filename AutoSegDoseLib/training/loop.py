@@ -17,6 +17,8 @@ from . import team
 from .recipe import Schedule
 
 WARM_UP_SHARE = 0.02
+FINE_TUNING_WARM_UP_STEPS = 100
+"""Adam's first steps move every weight by the whole rate, which a trained network cannot bear."""
 FROZEN_NORM_SHARE = 0.2
 """Small batches give noisy statistics, so the last steps use the ones that inference will."""
 CHECKPOINT_SECONDS = 60
@@ -38,7 +40,12 @@ class Curve:
 class Run:
     """A network's training, as far as it has come. It goes on from its checkpoint."""
 
-    def __init__(self, network: nn.Module, schedule: Schedule, checkpoint: Path) -> None:
+    def __init__(
+        self, network: nn.Module, schedule: Schedule, checkpoint: Path, fine_tuning: bool = False
+    ) -> None:
+        self._warm_up_steps = max(
+            WARM_UP_SHARE * schedule.steps, FINE_TUNING_WARM_UP_STEPS * fine_tuning
+        )
         self.network, self.schedule, self._checkpoint = network, schedule, checkpoint
         self._optimiser = torch.optim.AdamW(
             network.parameters(), weight_decay=schedule.weight_decay, eps=schedule.epsilon
@@ -47,11 +54,9 @@ class Run:
         if checkpoint.exists():
             state = torch.load(checkpoint, map_location="cpu", weights_only=True)
             network.load_state_dict(state["network"])
-            self.step, self.curve, self._best = (
-                state["step"],
-                Curve(**state["curve"]),
-                state["best"],
-            )
+            self.step = state["step"]
+            self.curve = Curve(**state["curve"])
+            self._best = state["best"]
             if not self.finished:
                 self._optimiser.load_state_dict(state["optimiser"])
         network.eval()
@@ -91,7 +96,11 @@ class Run:
     def _take_step(self, loss_at: Callable[[int], torch.Tensor]) -> torch.Tensor:
         schedule, step = self.schedule, self.step
         share = (step + 1) / schedule.steps
-        rate = min(share / WARM_UP_SHARE, 1) * (1 + math.cos(math.pi * step / schedule.steps)) / 2
+        rate = (
+            min((step + 1) / self._warm_up_steps, 1)
+            * (1 + math.cos(math.pi * step / schedule.steps))
+            / 2
+        )
         self._optimiser.param_groups[0]["lr"] = schedule.learning_rate * rate**schedule.anneal
         self.network.train(share <= 1 - FROZEN_NORM_SHARE)
         loss = loss_at(step)

@@ -26,7 +26,8 @@ def loss_of(
         loss = loss - (wanted * (answer + 1e-20).log()).sum(dim=1).mean()
     if kind != "cross_entropy":
         # With squares, the best answer for a partly filled voxel is its share, not 0 or 1.
-        overlap, total = (answer * wanted).sum(dim=0), (answer**2 + wanted**2).sum(dim=0)
+        overlap = (answer * wanted).sum(dim=0)
+        total = (answer**2 + wanted**2).sum(dim=0)
         dice = (2 * overlap + SMOOTHING_VOXELS) / (total + SMOOTHING_VOXELS)
         loss = loss + 1 - (dice if kind == "dice" else dice[1:]).mean()
     return loss

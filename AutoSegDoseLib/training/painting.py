@@ -46,7 +46,8 @@ def wandering_path(
 ) -> np.ndarray:
     """A bowel's course: points 4 mm apart that bend at random."""
     turns = ndimage.gaussian_filter1d(random.normal(0, 0.7, (int(length_mm / 4), 3)), 1.5, axis=0)
-    path, direction = [np.asarray(start_mm, float)], np.asarray(heading, float)
+    path = [np.asarray(start_mm, float)]
+    direction = np.asarray(heading, float)
     for turn in turns:
         direction = direction / np.linalg.norm(direction) + 0.7 * turn
         path.append(path[-1] + 4 * direction / np.linalg.norm(direction))

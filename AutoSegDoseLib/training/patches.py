@@ -47,11 +47,9 @@ def cut_patch(
     random: Generator,
 ) -> tuple[torch.Tensor, torch.Tensor, torch.Tensor]:
     """(z, y, x) HU, the (organ, z, y, x) share that each organ fills, and which were drawn."""
-    size_mm, organs, centre = (
-        np.array(shape[::-1]) * design.spacing_mm,
-        design.organs,
-        source.centre_mm,
-    )
+    size_mm = np.array(shape[::-1]) * design.spacing_mm
+    organs = design.organs
+    centre = source.centre_mm
     grid = Grid.covering(Box(-size_mm / 2, size_mm / 2), design.spacing_mm)
     offsets, pose = voxel_centres(grid, source.hu.device), np.eye(3)
     if random.random() < augmentation.probability:

@@ -198,7 +198,8 @@ def _add_vesicles(case: Case, room: np.ndarray, grain: np.ndarray, random: Gener
     root = np.array(
         [box.centre_mm[0], box.upper_mm[1] - 8, box.upper_mm[2] + random.uniform(-3, 4)]
     )
-    course, radius_mm = random.uniform((15, 0, 8), (35, 18, 28)), random.uniform(5, 10)
+    course = random.uniform((15, 0, 8), (35, 18, 28))
+    radius_mm = random.uniform(5, 10)
     path = np.vstack([np.linspace(root, root + course * (side, 1, 1), 10) for side in (-1, 1)])
     lumpy = tube(case.grid, path, radius_mm + 3) + 1.2 * smooth_noise(random, case.grid, 8)
     paint(case.hu, (lumpy < radius_mm) & room & (case.labels == 0), random.uniform(20, 45) + grain)
@@ -211,7 +212,8 @@ def _add_womb(case: Case, room: np.ndarray, grain: np.ndarray, random: Generator
     vagina = ellipsoid(
         case.grid, cervix - (0, 8, 28), random.uniform((15, 6, 30), (24, 12, 42)), -0.3
     )
-    tilt, radii = random.uniform(-0.3, 1.3), random.uniform(0.7, 1.3) * np.array([26, 21, 38])
+    tilt = random.uniform(-0.3, 1.3)
+    radii = random.uniform(0.7, 1.3) * np.array([26, 21, 38])
     middle = cervix + 0.7 * radii[2] * np.array(
         [random.normal(0, 0.25), -np.sin(tilt), np.cos(tilt)]
     )

@@ -15,7 +15,8 @@ def split_by_patient(
     scans: list[Scan], regions: dict[str, set[str]], recipe: Recipe
 ) -> dict[str, list[Scan]]:
     """`regions` has what each scan shows, by its name. Each body site is split on its own."""
-    shown, alike = defaultdict[str, set[str]](set), defaultdict[frozenset[str], list[str]](list)
+    shown = defaultdict[str, set[str]](set)
+    alike = defaultdict[frozenset[str], list[str]](list)
     for scan in scans:
         shown[scan.patient] |= regions[scan.name]
     for patient in sorted(shown, key=lambda each: fingerprint(recipe.seed, each)):

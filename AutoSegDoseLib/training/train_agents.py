@@ -186,7 +186,8 @@ def train_agents(
     network, schedule = run.network, run.schedule
     random = np.random.default_rng([*variants.seed, team.rank(), run.step])
     target_network = copy.deepcopy(network).eval().requires_grad_(False)
-    environment, memory = Environment(recipe, scale, variants, random), ReplayMemory()
+    environment = Environment(recipe, scale, variants, random)
+    memory = ReplayMemory()
 
     def loss_at(step: int) -> torch.Tensor:
         if step % STEPS_PER_TARGET == 0 or not memory.added:

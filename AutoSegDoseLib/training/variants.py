@@ -97,7 +97,19 @@ class VariantPool(Generic[Held]):
         workers = min((os.cpu_count() or 1) // team.size() - 1, MOST_WORKERS)
         if self._device.type == "cpu" or workers < 1:
             return map(self._variants.__getitem__, numbers)
-        return iter(DataLoader(self._variants, None, sampler=numbers, num_workers=workers))
+        import loky
+
+        # Unlike torch's own, these workers need neither `fork` nor a `__main__` guard.
+        context = loky.backend.get_context("loky")
+        return iter(
+            DataLoader(
+                self._variants,
+                None,
+                sampler=numbers,
+                num_workers=workers,
+                multiprocessing_context=context,
+            )
+        )
 
 
 def _swell(whole: Case, organ: str, random: Generator) -> None:

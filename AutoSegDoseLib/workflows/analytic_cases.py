@@ -57,7 +57,9 @@ class Phantom:
     """A CT, an RTSTRUCT and RTDOSE files in a scratch folder."""
 
     def __init__(self, folder: Path) -> None:
-        self._folder, self._ct, self._rtstruct = folder, folder / "ct", folder / "rtstruct.dcm"
+        self._folder = folder
+        self._ct = folder / "ct"
+        self._rtstruct = folder / "rtstruct.dcm"
         write_ct_series(Volume(np.zeros(CT_GRID.shape), CT_GRID), self._ct, "PHANTOM", "O")
         series = open_ct(self._ct).series
         assert series
@@ -77,10 +79,8 @@ class Phantom:
 
     def _dose(self, name: str, gy: Callable[..., np.ndarray]) -> Path:
         points = DOSE_GRID.centres_mm()
-        path, dose = (
-            self._folder / f"{name}.dcm",
-            Volume(gy(*np.moveaxis(points, -1, 0)), DOSE_GRID),
-        )
+        path = self._folder / f"{name}.dcm"
+        dose = Volume(gy(*np.moveaxis(points, -1, 0)), DOSE_GRID)
         write_rtdose(path, dose, self._header, self._folder / f"{name}-plan.dcm")
         return path
 
@@ -133,7 +133,8 @@ class Phantom:
     def _conformity(self) -> Iterator[Check]:
         dose = self._dose("cone", lambda x, y, z: 87.5 - np.sqrt(x**2 + y**2 + z**2))
         record = dvh(dose, self._rtstruct, None, DvhOptions(["Sphere"], ["CI"], 62.5)).record
-        found, expected = record["structures"]["Sphere"]["metrics"]["CI"], (21 / 28.125) ** 3
+        found = record["structures"]["Sphere"]["metrics"]["CI"]
+        expected = (21 / 28.125) ** 3
         case = "42 mm sphere in a 56.25 mm isodose"
         yield Check(case, "CI", "(42 / 56.25)³", expected, found, 0.005)
 
@@ -142,18 +143,21 @@ class Phantom:
         raised = self._dose("raised", lambda x, y, z: 51.5 + 0.4 * x + 0.3 * y)
         flat = self._dose("flat", lambda x, y, z: 40 + 0 * x)
         hot = self._dose("hot", lambda x, y, z: 41.4 + 0 * x)
-        usual, local = Criteria(prescription_gy=50), Criteria(prescription_gy=50, local=True)
+        usual = Criteria(prescription_gy=50)
+        local = Criteria(prescription_gy=50, local=True)
         sloped = gamma(ramp, raised, None, usual).gamma.map.at(np.zeros((1, 3)))[0]
         case, formula = "0.5 Gy/mm ramp, raised 1.5 Gy; 3% of 50 Gy, 3 mm", "1.5 / √(1.5² + 1.5²)"
         yield Check(case, "gamma at the centre", formula, 0.5**0.5, float(sloped), 0.005)
         for criteria, of, percent_gy in ((usual, "of 50 Gy", 1.5), (local, "local", 1.2)):
-            found, case = gamma(flat, hot, None, criteria).record, f"40 Gy against 41.4 Gy; 3% {of}"
+            found = gamma(flat, hot, None, criteria).record
+            case = f"40 Gy against 41.4 Gy; 3% {of}"
             expected, formula = 1.4 / percent_gy, f"1.4 / {percent_gy}"
             yield Check(case, "mean_gamma", formula, expected, found["mean_gamma"], 0.005)
             passing, formula = (100, "all") if expected <= 1 else (0, "none")
             yield Check(case, "pass_percent", formula, passing, found["pass_percent"], 0)
 
     def _margin(self) -> Iterator[Check]:
-        expected, found = 4 / 3 * np.pi * 2.7**3, with_margin("", self._sphere, Margin.of(6))
+        expected = 4 / 3 * np.pi * 2.7**3
+        found = with_margin("", self._sphere, Margin.of(6))
         case = "42 mm sphere with a 6 mm margin"
         yield Check(case, "volume_cc", "4/3 π · 2.7³", expected, found.volume_cc, expected / 100)

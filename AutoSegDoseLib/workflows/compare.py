@@ -11,11 +11,12 @@ from ..core.progress import Progress, silent
 from ..core.status import Status
 from ..core.structure import Structure, StructureSet, distinct_names, own_grid
 from ..io.csv_file import write_csv
+from ..io.ct import Ct
 from ..io.output_folder import results_in
 from ..metrics.distances import Distances
 from ..metrics.geometry import Comparison, Scoring, compare_structures
 from ..metrics.overlap import Overlap, centre_mm
-from ..report.tables import compare_tables
+from ..report.geometry_tables import compare_tables
 from .inputs import read_drawn
 from .record import Record, plain, stamped, store
 
@@ -38,15 +39,15 @@ class CompareOptions:
 
 
 def compare(
-    reference_path: Path,
-    test_path: Path,
-    ct_path: Path | None = None,
+    reference: Path | StructureSet,
+    test: Path | StructureSet,
+    ct: Path | Ct | None = None,
     output: Path | None = None,
     options: CompareOptions | None = None,
     ignore_frame: bool = False,
     progress: Progress = silent,
 ) -> Record:
-    drawn = read_drawn([reference_path, test_path], ct_path, ignore_frame)
+    drawn = read_drawn([reference, test], ct, ignore_frame)
     reference, test = drawn.sets
     record = compare_sets(reference, test, drawn.ct.grid if drawn.ct else None, options, progress)
     record["warnings"] = drawn.warnings + record["warnings"]

@@ -12,17 +12,16 @@ from ..core.volume import Volume
 from ..io.csv_file import write_csv
 from ..io.output_folder import results_in
 from ..metrics.gamma import Criteria, Gamma
-from ..report.dose_tables import SIDES, dose_comparison_tables
+from ..report.dose_tables import dose_comparison_tables
+from ..report.tables import SIDES
 from .dvh import DvhOptions, evaluate
 from .gamma import evaluate_gamma
 from .record import Record, stamped, store
 
-FIGURES, LIMITS, CURVES, GAMMA = (
-    "dose-metrics.csv",
-    "dose-limits.csv",
-    "dose-curves.csv",
-    "dose-gamma.csv",
-)
+FIGURES = "dose-metrics.csv"
+LIMITS = "dose-limits.csv"
+CURVES = "dose-curves.csv"
+GAMMA = "dose-gamma.csv"
 PAGE, RECORD = "doses.html", "doses.json"
 
 

@@ -4,21 +4,19 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from ..contouring.device import choose_device
-from ..contouring.model import load_model
+from ..contouring.model import open_model
 from ..contouring.pipeline import Contouring, choose_organs, contour_volume
 from ..core.errors import InputError, OutputError
 from ..core.progress import Progress, part_of, silent
 from ..core.status import Status
+from ..core.volume import Volume
 from ..io.ct import Ct, open_ct
 from ..io.dicom_files import path_of
 from ..io.frames import check_frames
-from ..io.model_folders import find_model
-from ..io.output_folder import results_in
+from ..io.output_folder import results_if_wanted
 from ..io.structures import open_structures
 from ..io.write_masks import write_segmentation
 from ..io.write_rtstruct import add_to_rtstruct, write_rtstruct
-from ..report.preview import draw_preview
 from .contour_record import contour_record
 from .record import Record, store
 
@@ -30,21 +28,20 @@ TITLE = "AutoSegDose contours. Research use only; review every slice."
 @dataclass(frozen=True)
 class ContourRun:
     contouring: Contouring
+    ct: Ct
     record: Record
     """The content of `contour.json`."""
 
     @property
     def succeeded(self) -> bool:
         """No organ failed, and none that was asked for by name is absent."""
-        faults = (
-            {Status.FAILED, Status.ABSENT} if self.record["settings"]["organs"] else {Status.FAILED}
-        )
+        faults = [Status.FAILED, *[Status.ABSENT] * bool(self.record["settings"]["organs"])]
         return not any(organ.status in faults for organ in self.contouring.organs.values())
 
 
 def contour(
-    ct_path: Path | Ct,
-    output: Path,
+    given: Path | Ct,
+    output: Path | None,
     organs: Sequence[str] = (),
     model_folder: str | Path | None = None,
     device: str = "auto",
@@ -57,42 +54,50 @@ def contour(
 
     With `add_to`, the RTSTRUCT that is written starts as a copy of that one.
     """
-    model = load_model(find_model(model_folder), choose_device(device))
+    model = open_model(model_folder, device)
     asked = choose_organs(model.description, organs) if organs else []
-    if isinstance(ct_path, Ct):
-        ct, warnings = ct_path, list[str]()
-    elif add_to:
-        ct, add_to, warnings = _open_with_set(ct_path, add_to, output, ignore_frame)
+    if add_to:
+        ct, add_to, warnings = _open_with_set(given, add_to, output, ignore_frame)
     else:
-        ct, warnings = open_ct(ct_path), []
+        ct, warnings = given if isinstance(given, Ct) else open_ct(given), []
     volume = ct.read_hounsfield(part_of(progress, 0, 0.2))
-    with results_in(output, [RTSTRUCT, SEGMENTATION, PREVIEW, RECORD]) as folder:
-        female = bool(ct.series and ct.series.female)
-        result = contour_volume(volume, model, asked, female, part_of(progress, 0.2, 0.75))
-        progress(0.75, "Writing the results")
-        if ct.series and add_to:
-            warnings += add_to_rtstruct(folder / RTSTRUCT, result.structures, ct.series, add_to)
-        elif ct.series and result.structures:
-            warnings += write_rtstruct(folder / RTSTRUCT, result.structures, ct.series)
-        write_segmentation(folder / SEGMENTATION, result.structures, ct.grid)
-        draw_preview(folder / PREVIEW, volume, result, title)
+    with results_if_wanted(output, [RTSTRUCT, SEGMENTATION, PREVIEW, RECORD]) as folder:
+        result = contour_volume(volume, model, asked, ct.female, part_of(progress, 0.2, 0.75))
+        if folder:
+            progress(0.75, "Writing the results")
+            warnings += _write(folder, result, ct, volume, add_to, title)
         record = contour_record(result, model, asked, ct.warnings + warnings)
         record["settings"]["added"] = bool(add_to)
-        store(record, folder / RECORD)
+        if folder:
+            store(record, folder / RECORD)
     progress(1, "Done")
-    return ContourRun(result, record)
+    return ContourRun(result, ct, record)
+
+
+def _write(
+    folder: Path, result: Contouring, ct: Ct, volume: Volume, add_to: Path | None, title: str
+) -> list[str]:
+    from ..report.preview import draw_preview
+
+    write_segmentation(folder / SEGMENTATION, result.structures, ct.grid)
+    draw_preview(folder / PREVIEW, volume, result, title)
+    if ct.series and add_to:
+        return add_to_rtstruct(folder / RTSTRUCT, result.structures, ct.series, add_to)
+    if ct.series and result.structures:
+        return write_rtstruct(folder / RTSTRUCT, result.structures, ct.series)
+    return []
 
 
 def _open_with_set(
-    ct_path: Path, add_to: Path, output: Path, ignore_frame: bool
+    given: Path | Ct, add_to: Path, output: Path | None, ignore_frame: bool
 ) -> tuple[Ct, Path, list[str]]:
     """Whatever stands in the way of adding to the set is refused before the contouring."""
     source = open_structures(add_to)
-    ct = open_ct(ct_path, source.references)
+    ct = given if isinstance(given, Ct) else open_ct(given, source.references)
     if source.rtstruct is None or ct.series is None:
         raise InputError("--add-to needs an RTSTRUCT and its DICOM CT. Give both as DICOM.")
     path = path_of(source.rtstruct)
-    if (output / RTSTRUCT).exists() and path.samefile(output / RTSTRUCT):
+    if output and (output / RTSTRUCT).exists() and path.samefile(output / RTSTRUCT):
         raise OutputError(f"{path} would be replaced by its own copy. Choose another folder.")
-    frames = {str(path): source.read(ct).frame_uid, f"the CT {ct_path}": ct.frame_uid}
+    frames = {str(path): source.read(ct).frame_uid, f"the CT {ct.path}": ct.frame_uid}
     return ct, path, check_frames(frames, ignore_frame)

@@ -2,22 +2,24 @@
 
 from pathlib import Path
 
+from ..core.dose import Dose
 from ..core.errors import InputError, OutputError
 from ..core.grid import Grid, refuse_oversized
 from ..core.progress import Progress, silent
 from ..core.status import Status
-from ..core.structure import Structure, own_grid
+from ..core.structure import Structure, StructureSet, own_grid
 from ..io.ct import Ct, open_ct
 from ..io.dicom_files import Kind, by_kind, files_in, kind_of
-from ..io.dose import choose_doses, read_dose
+from ..io.dose import choose_doses
 from ..io.files import require
 from ..io.frames import check_frames
 from ..io.image import is_image_file, write_image
 from ..io.read_masks import holds_masks
+from ..io.read_rtdose import RtDose
 from ..io.write_masks import mask_file_names, write_label_map, write_segmentation
 from ..io.write_rtdose import rewrite_rtdose, write_rtdose
 from ..io.write_rtstruct import write_rtstruct
-from .inputs import read_drawn
+from .inputs import called, dose_from, read_drawn
 from .record import Record, plain, stamped
 
 STRUCTURES, DOSE = "structures", "dose"
@@ -32,9 +34,9 @@ ENDINGS = {
 
 
 def convert(
-    source: Path,
+    source: Path | StructureSet | Dose,
     output: Path,
-    ct_path: Path | None = None,
+    ct: Path | Ct | None = None,
     content: str | None = None,
     overwrite: bool = False,
     ignore_frame: bool = False,
@@ -42,16 +44,18 @@ def convert(
     progress: Progress = silent,
 ) -> Record:
     """`content` is "structures" or "dose", where the files leave that open."""
-    source = require(source)
-    target = _Target(output, overwrite, [each for each in (source, ct_path) if each])
-    content = content or (DOSE if gy_per_unit else _content_of(source, target.form))
-    if content == STRUCTURES:
-        record = _structures(source, target, ct_path, ignore_frame, progress)
-    elif content == DOSE:
-        record = _dose(source, target, ct_path, ignore_frame, gy_per_unit)
-    else:
+    source = require(source) if isinstance(source, Path) else source
+    inputs = [source, *ct.files] if isinstance(ct, Ct) else [source, ct]
+    target = _Target(output, overwrite, [each for each in inputs if isinstance(each, Path)])
+    if content not in (None, STRUCTURES, DOSE):
         raise InputError(f"--as takes '{STRUCTURES}' or '{DOSE}', not '{content}'.")
-    return stamped({"content": content, **record, "files": list(map(str, target.claimed))})
+    if isinstance(source, Path) and not content:
+        content = DOSE if gy_per_unit else _content_of(source, target.form)
+    if isinstance(source, Dose) or (isinstance(source, Path) and content == DOSE):
+        record = {"content": DOSE, **_dose(source, target, ct, ignore_frame, gy_per_unit)}
+    else:
+        record = {"content": STRUCTURES, **_structures(source, target, ct, ignore_frame, progress)}
+    return stamped({**record, "files": list(map(str, target.claimed))})
 
 
 class _Target:
@@ -94,10 +98,16 @@ def _content_of(source: Path, form: str) -> str:
 
 
 def _structures(
-    source: Path, target: _Target, ct_path: Path | None, ignore_frame: bool, progress: Progress
+    given: Path | StructureSet,
+    target: _Target,
+    given_ct: Path | Ct | None,
+    ignore_frame: bool,
+    progress: Progress,
 ) -> Record:
-    drawn = read_drawn([source], ct_path, ignore_frame)
-    (read,), ct = drawn.sets, drawn.ct
+    drawn = read_drawn([given], given_ct, ignore_frame)
+    ((read,)) = drawn.sets
+    ct = drawn.ct
+    source = called(given, "the structure set")
     if not read.structures:
         raise InputError(f"{source} holds no ROI that encloses a volume. Give another set.")
     grid = ct.grid if ct else read.grid or own_grid(read.structures)
@@ -105,7 +115,7 @@ def _structures(
     outside = {each.name: each.share_outside(grid) for each in read.structures}
     if min(outside.values()) == 1:
         raise InputError(
-            f"All of {source} lies outside {ct_path}. Give the CT that it was drawn on."
+            f"All of {source} lies outside {ct and ct.path}. Give the CT that it was drawn on."
         )
     warnings = drawn.warnings + _write_structures(target, read.structures, grid, ct, progress)
     if not ct and not read.grid:
@@ -154,17 +164,23 @@ def _write_folder(
 
 
 def _dose(
-    source: Path, target: _Target, ct_path: Path | None, ignore_frame: bool, unit: float | None
+    source: Path | Dose,
+    target: _Target,
+    ct: Path | Ct | None,
+    ignore_frame: bool,
+    unit: float | None,
 ) -> Record:
     if target.form not in (DICOM, IMAGE):
         raise OutputError(f"{target.path} cannot hold a dose. End it with .dcm, .nrrd or .nii.gz.")
     target.claim(target.path)
-    dose = read_dose(source, unit)
-    ct = open_ct(ct_path, [dose.frame_uid or ""]) if ct_path else None
-    frames = {str(source): dose.frame_uid, f"the CT {ct_path}": ct.frame_uid if ct else None}
+    dose = dose_from(source, unit)
+    frames = {called(source, "the dose"): dose.frame_uid}
+    ct = open_ct(ct, [dose.frame_uid or ""]) if isinstance(ct, Path) else ct
+    frames |= {f"the CT {ct.path}": ct.frame_uid} if ct else {}
     warnings = dose.warnings + check_frames(frames, ignore_frame)
-    from_dicom_to_dicom = target.form == DICOM and not is_image_file(source)
-    parts = choose_doses(source)[0] if from_dicom_to_dicom else []
+    parts = list[RtDose]()
+    if target.form == DICOM and isinstance(source, Path) and not is_image_file(source):
+        parts, _ = choose_doses(source)
     if target.form == IMAGE:
         write_image(target.path, dose.volume.voxels, dose.volume.grid)
     elif not parts or not rewrite_rtdose(target.path, dose.volume, parts):

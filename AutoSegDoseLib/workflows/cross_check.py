@@ -48,28 +48,24 @@ def pymedphys_gamma(
     points = Volume(points, reference_gy.grid).upright().voxels
     reference, test = reference_gy.upright(), test_gy.upright()
     reference_axes, test_axes = _axes_mm(reference, test)
-    try:
-        import pymedphys
+    import numba  # noqa: F401  # pymedphys needs it, and would say so less plainly
+    import pymedphys
 
-        with warnings.catch_warnings(action="ignore"):
-            found = pymedphys.gamma(
-                reference_axes,
-                np.where(points, reference.voxels.astype(float), -1).squeeze(),
-                test_axes,
-                test.voxels.astype(float).squeeze(),
-                criteria.dose_percent,
-                criteria.distance_mm,
-                lower_percent_dose_cutoff=0,
-                interp_fraction=INTERP_FRACTION,
-                max_gamma=criteria.cap,
-                local_gamma=criteria.local,
-                global_normalisation=base_gy,
-                ram_available=RAM_BYTES,
-            )
-    except ImportError as error:
-        raise InputError(
-            "--cross-check needs pymedphys. Install it: pip install pymedphys numba"
-        ) from error
+    with warnings.catch_warnings(action="ignore"):
+        found = pymedphys.gamma(
+            reference_axes,
+            np.where(points, reference.voxels.astype(float), -1).squeeze(),
+            test_axes,
+            test.voxels.astype(float).squeeze(),
+            criteria.dose_percent,
+            criteria.distance_mm,
+            lower_percent_dose_cutoff=0,
+            interp_fraction=INTERP_FRACTION,
+            max_gamma=criteria.cap,
+            local_gamma=criteria.local,
+            global_normalisation=base_gy,
+            ram_available=RAM_BYTES,
+        )
     capped = np.fmin(found, criteria.cap).reshape(points.shape)
     return np.where(points, capped, np.nan), pymedphys.__version__
 

@@ -4,13 +4,13 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ..core.dose import Plan
+from ..core.dose import Dose
 from ..core.errors import InputError
 from ..core.grid import Grid
 from ..core.names import site_names
 from ..core.progress import Progress, part_of, silent
 from ..core.structure import Structure, StructureSet
-from ..core.volume import Volume
+from ..report.dose_tables import paired_limits
 from .compare import CompareOptions, compare_sets
 from .dvh import DvhOptions, evaluate
 from .record import Record, plain, stamped
@@ -43,7 +43,8 @@ def differences(reference: Record, test: Record, figures: dict[str, list[str]]) 
         entries = [each["structures"][name] for each in (reference, test)]
         for metric in figures[name]:
             ours, theirs = (entry["metrics"][metric] for entry in entries)
-            unit, gap = settings["units"][metric], None if None in (ours, theirs) else theirs - ours
+            unit = settings["units"][metric]
+            gap = None if None in (ours, theirs) else theirs - ours
             whole = 100 if unit == "%" else settings["prescription_gy"]
             found.setdefault(name, {})[metric] = {
                 "unit": unit,
@@ -56,33 +57,13 @@ def differences(reference: Record, test: Record, figures: dict[str, list[str]]) 
     return plain(found)
 
 
-def goals(reference: Record, test: Record) -> list[Record]:
-    theirs = {(each["structure"], each["limit"]): each for each in test["limits"]}
-    found = []
-    for ours in reference["limits"]:
-        other = theirs.get(
-            (ours["structure"], ours["limit"]), {"value": None, "verdict": "undefined"}
-        )
-        found.append(
-            {
-                **{key: ours[key] for key in ("structure", "limit", "unit")},
-                **{
-                    side: {"value": v["value"], "verdict": v["verdict"]}
-                    for side, v in (("reference", ours), ("test", other))
-                },
-            }
-        )
-    return found
-
-
 def one_dose_on_both(
-    dose_gy: Volume,
+    dose: Dose,
     reference: StructureSet,
     test: StructureSet,
     ct_grid: Grid | None,
     pairing: CompareOptions,
     options: DvhOptions,
-    plan: Plan | None = None,
     progress: Progress = silent,
 ) -> OneDose:
     geometry = compare_sets(reference, test, ct_grid, pairing, part_of(progress, 0, 0.3))["organs"]
@@ -101,16 +82,15 @@ def one_dose_on_both(
         )
     names = site_names(options.aliases)
     figures = {
-        name: list(options.metrics)
-        or FIGURES.get(match.standard if (match := names.standard(name)) else "", OF_TARGETS)
+        name: list(options.metrics) or FIGURES.get(names.standardised(name), OF_TARGETS)
         for name in ours.names
     }
     options = replace(
         options, metrics=list(dict.fromkeys(m for each in figures.values() for m in each))
     )
     first, second = (
-        evaluate(dose_gy, each, options, plan, part_of(progress, 0.3 + 0.35 * n, 0.65 + 0.35 * n))
-        for n, each in enumerate((ours, theirs))
+        evaluate(dose.volume, each, options, dose.plan, part_of(progress, start, start + 0.35))
+        for each, start in ((ours, 0.3), (theirs, 0.65))
     )
     partners = dict(zip(ours.structures, theirs.structures, strict=True))
     curves = {
@@ -132,8 +112,8 @@ def one_dose_on_both(
         "dvh": differences(first.record, second.record, figures),
         "conformity": None,
         "noise": None,
-        "goals": goals(first.record, second.record),
-        "warnings": list(dict.fromkeys(first.record["warnings"] + about)),
+        "goals": paired_limits(first.record, second.record),
+        "warnings": list(dict.fromkeys(dose.warnings + first.record["warnings"] + about)),
         "settings": {
             key: value for key, value in first.record["settings"].items() if key != "units"
         },

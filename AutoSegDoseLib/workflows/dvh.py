@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from ..core.combine import union
-from ..core.dose import Plan, check_prescription
+from ..core.dose import Dose, Plan, check_prescription
 from ..core.errors import InputError
 from ..core.names import Names, site_names
 from ..core.progress import Progress, silent
@@ -15,13 +15,13 @@ from ..core.status import COMPLETE_WITHIN, Status
 from ..core.structure import Structure, StructureSet, own_grid
 from ..core.volume import Volume
 from ..io.csv_file import write_csv
-from ..io.dose import find_plan, read_dose
+from ..io.ct import Ct
 from ..io.output_folder import results_in
 from ..metrics.dose_limits import EXAMPLE_LIMITS, DoseLimits, Limit, read_limits
 from ..metrics.dose_metrics import DoseFigures, Metric
 from ..metrics.dvh import Dvh, EndCaps
 from ..metrics.dvh import dvh as dvh_of
-from .inputs import read_drawn
+from .inputs import called, dose_with_plan, read_drawn
 from .record import Record, plain, stamped, store
 
 CURVES, FIGURES, PLOT, RECORD = "dvh.csv", "dvh-metrics.csv", "dvh.png", "dvh.json"
@@ -49,20 +49,18 @@ class DvhRun:
 
 
 def dvh(
-    dose_path: Path,
-    structures_path: Path,
+    given: Path | Dose,
+    structures: Path | StructureSet,
     output: Path | None = None,
     options: DvhOptions | None = None,
-    ct_path: Path | None = None,
+    ct: Path | Ct | None = None,
     ignore_frame: bool = False,
     gy_per_unit: float | None = None,
     progress: Progress = silent,
 ) -> DvhRun:
-    dose = read_dose(dose_path, gy_per_unit)
-    drawn = read_drawn([structures_path], ct_path, ignore_frame, {str(dose_path): dose.frame_uid})
-    run = evaluate(
-        dose.volume, drawn.sets[0], options, find_plan(dose_path, dose.plan_uid), progress
-    )
+    dose = dose_with_plan(given, gy_per_unit)
+    drawn = read_drawn([structures], ct, ignore_frame, {called(given, "the dose"): dose.frame_uid})
+    run = evaluate(dose.volume, drawn.sets[0], options, dose.plan, progress)
     run.record["warnings"] = [*dose.warnings, *drawn.warnings, *run.record["warnings"]]
     run.record["settings"]["gy_per_unit"] = gy_per_unit
     if output:

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
+from ..core.dose import Dose
 from ..core.errors import InputError
 from ..core.names import site_names
 from ..core.progress import Progress, silent
@@ -13,7 +14,6 @@ from ..core.status import COMPLETE_WITHIN, Status
 from ..core.structure import StructureSet
 from ..core.volume import Volume
 from ..io.csv_file import write_csv
-from ..io.dose import read_dose
 from ..io.frames import check_frames
 from ..io.image import write_image
 from ..io.output_folder import results_in
@@ -21,7 +21,7 @@ from ..metrics.gamma import Criteria, Gamma
 from ..metrics.gamma import gamma as gamma_of
 from ..metrics.gamma_search import ACCURACY
 from .cross_check import cross_check
-from .inputs import read_drawn
+from .inputs import called, dose_from, read_drawn
 from .record import Record, plain, stamped, store
 
 MAP, HISTOGRAM, PICTURE, RECORD = "gamma.nrrd", "gamma-histogram.csv", "gamma.png", "gamma.json"
@@ -33,7 +33,7 @@ UNLIKE_RATIO = 1.8
 class Regions:
     """Structures to give pass rates for. With `rois`, only those hold gamma points."""
 
-    path: Path
+    structures: Path | StructureSet
     rois: Sequence[str] = ()
     aliases: Path | None = None
 
@@ -45,8 +45,8 @@ class GammaRun:
 
 
 def gamma(
-    reference_path: Path,
-    test_path: Path,
+    given_reference: Path | Dose,
+    given_test: Path | Dose,
     output: Path | None = None,
     criteria: Criteria | None = None,
     regions: Regions | None = None,
@@ -55,12 +55,17 @@ def gamma(
     gy_per_unit: float | None = None,
     progress: Progress = silent,
 ) -> GammaRun:
-    reference, test = (read_dose(path, gy_per_unit) for path in (reference_path, test_path))
-    frames = {str(reference_path): reference.frame_uid, str(test_path): test.frame_uid}
+    reference, test = (dose_from(each, gy_per_unit) for each in (given_reference, given_test))
+    frames = {
+        called(given_reference, "the reference"): reference.frame_uid,
+        called(given_test, "the test"): test.frame_uid,
+    }
     drawn, rois = StructureSet([]), []
     if regions:
-        read = read_drawn([regions.path], None, ignore_frame, frames)
-        drawn, warnings, names = read.sets[0], read.warnings, site_names(regions.aliases)
+        read = read_drawn([regions.structures], None, ignore_frame, frames)
+        drawn = read.sets[0]
+        warnings = read.warnings
+        names = site_names(regions.aliases)
         rois = list(dict.fromkeys(names.choose(asked, drawn.names) for asked in regions.rois))
     else:
         warnings = check_frames(frames, ignore_frame)

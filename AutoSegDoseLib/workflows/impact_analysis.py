@@ -12,9 +12,10 @@ from ..core.volume import Volume
 from ..metrics.gamma import Criteria
 from ..planning.planner import TARGET, Organs, Planned, Planner, Setup
 from ..planning.protocol import PTV
+from ..report.dose_tables import paired_limits
 from .compare import compare_sets
 from .compare_doses import DoseComparison, compare_doses
-from .dose_differences import differences, goals
+from .dose_differences import differences
 from .plan import FEMORAL_HEADS, conformity_metric, delivery, inner_set, judging, settings_of
 from .record import Record, plain, stamped
 
@@ -106,7 +107,7 @@ class Replanning:
                 for side, each in judged.items()
             },
             "noise": {"largest_percent": largest, "gamma": _gamma(control), "dvh": noise},
-            "goals": goals(judged["reference"], judged["test"]),
+            "goals": paired_limits(judged["reference"], judged["test"]),
             "delivery": {side: delivery(each, self.setup) for side, each in plans.items()},
             "warnings": warnings,
             "settings": settings_of(self.setup)
@@ -125,10 +126,8 @@ class Replanning:
         return inner_set(organs | {CTV: self._planner.on_slices(expanded, CTV_COLOUR)})
 
     def _beside_reference(self, side: str) -> DoseComparison:
-        (options, plan), doses = (
-            self._judging,
-            [self._plans[each].dose_gy for each in ("reference", side)],
-        )
+        options, plan = self._judging
+        doses = [self._plans[each].dose_gy for each in ("reference", side)]
         criteria = Criteria(prescription_gy=options.prescription_gy)
         return compare_doses(doses[0], doses[1], self._judged_on, options, criteria, plan)
 

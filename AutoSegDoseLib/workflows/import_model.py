@@ -1,6 +1,5 @@
 """`models import` and `models get`: an nnU-Net behind the starter model's landmark agents."""
 
-import hashlib
 import re
 import tempfile
 import urllib.request
@@ -19,7 +18,7 @@ from ..contouring.nnunet_results import Folder, read_results, results_folders
 from ..core.errors import InputError, ModelError
 from ..core.names import built_in_names
 from ..core.progress import Progress, part_of, silent
-from ..io.files import require
+from ..io.files import require, sha256_of
 from ..io.model_folders import DESCRIPTION_FILE, WEIGHTS_FILE, find_model, new_model_folder
 from ..io.output_folder import results_in
 from .record import Record, stamped
@@ -56,10 +55,13 @@ def import_model(
     expected_organs: set[str] | None = None,
 ) -> Record:
     """From results folders or zip archives, each with organs of its own."""
-    options, folder = options or ImportOptions(), output or new_model_folder(name)
+    options = options or ImportOptions()
+    folder = output or new_model_folder(name)
     starter = load_model(find_model(None), CPU)
     organ_of = _matcher(options.labels, starter.description.organ_names)
-    orientation, networks, labels = _checked(options.orientation), [], dict[str, list[str]]()
+    orientation = _checked(options.orientation)
+    networks = []
+    labels = dict[str, list[str]]()
     for index, source in enumerate(sources):
         progress(index / len(sources), f"Reading {source.name}")
         with ExitStack() as opened:
@@ -104,7 +106,7 @@ def get_model(
             )
             for n, part in enumerate(parts)
         ]
-        found = [_sha256(path) for path in sources if path.is_file()]
+        found = [sha256_of(path) for path in sources if path.is_file()]
         if sha256 and set(found) != {each.strip().lower() for each in sha256}:
             raise ModelError(f"The archives' SHA-256 is {', '.join(found)}, not the one given.")
         options = ImportOptions(orientation="RAS", credit=CREDIT)
@@ -124,11 +126,6 @@ def _download(url: str, folder: Path, progress: Progress) -> Path:
             f"{url} cannot be downloaded ({error}). Fetch it elsewhere, and give it as --archive."
         ) from error
     return path
-
-
-def _sha256(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def _results_in(source: Path, opened: ExitStack) -> Folder:

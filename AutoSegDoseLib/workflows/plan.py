@@ -16,7 +16,7 @@ from ..core.volume import Volume
 from ..io.arc_plan import add_arc, new_plan
 from ..io.ct import Ct
 from ..io.new_dicom import decimals, patient_and_study, reference_to, save
-from ..io.output_folder import results_in
+from ..io.output_folder import results_if_wanted
 from ..io.read_rtstruct import open_rtstruct
 from ..io.write_masks import write_segmentation
 from ..io.write_rtdose import write_plan_dose
@@ -53,38 +53,48 @@ class PlanOptions:
         )
 
 
+@dataclass(frozen=True)
+class PlanRun:
+    record: Record
+    planned: Planned
+    ct: Ct
+    course: Plan
+
+
 def plan(
-    ct_path: Path,
-    structures_path: Path,
-    output: Path,
+    given: Path | Ct,
+    structures: Path | StructureSet,
+    output: Path | None,
     options: PlanOptions | None = None,
     ignore_frame: bool = False,
     progress: Progress = silent,
-) -> Record:
+) -> PlanRun:
     options = options or PlanOptions()
-    setup, drawn = options.setup(), read_drawn([structures_path], ct_path, ignore_frame)
-    organs, matches = planning_organs(
-        drawn.sets[0], options.rois, setup, site_names(options.aliases)
-    )
+    setup, names = options.setup(), site_names(options.aliases)
+    drawn = read_drawn([structures], given, ignore_frame)
+    organs, matches = planning_organs(drawn.sets[0], options.rois, setup, names)
     assert drawn.ct
-    with results_in(output, [*PLAN_FILES, RECORD]) as folder:
+    with results_if_wanted(output, [*PLAN_FILES, RECORD]) as folder:
         ct = drawn.ct.read_hounsfield(part_of(progress, 0, 0.05))
         planner = Planner(ct, drawn.ct.planes, drawn.ct.patient_position, organs, setup)
         planned = planner.plan(organs, part_of(progress, 0.05, 0.95))
         metrics = ["D98%", "D2%", "V95%", "Dmean", "Dmax", conformity_metric(setup)]
         judged = judge(planned.dose_gy, planned.organs, metrics, setup, options.limits)
-        record = {
-            "conformity_index": judged["structures"][PTV]["metrics"][metrics[-1]],
-            "goals": judged["limits"],
-            "structures": judged["structures"],
-            "delivery": delivery(planned, setup),
-            "matches": matches,
-            "warnings": [*drawn.warnings, *planned.warnings, *judged["warnings"]],
-            "settings": judged["settings"] | settings_of(setup),
-        }
-        write_plan(folder, planned, drawn.ct, setup)
-        store(record := stamped(record), folder / RECORD)
-    return record
+        record = stamped(
+            {
+                "conformity_index": judged["structures"][PTV]["metrics"][metrics[-1]],
+                "goals": judged["limits"],
+                "structures": judged["structures"],
+                "delivery": delivery(planned, setup),
+                "matches": matches,
+                "warnings": [*drawn.warnings, *planned.warnings, *judged["warnings"]],
+                "settings": judged["settings"] | settings_of(setup),
+            }
+        )
+        if folder:
+            write_plan(folder, planned, drawn.ct, setup)
+            store(record, folder / RECORD)
+    return PlanRun(record, planned, drawn.ct, course_of(setup.protocol))
 
 
 def planning_organs(
@@ -127,16 +137,24 @@ def conformity_metric(setup: Setup) -> str:
     return f"CI{setup.protocol.conformity_percent:g}%"
 
 
+def course_of(protocol: Protocol) -> Plan:
+    return Plan(
+        uid="",
+        label="",
+        frame_uid=None,
+        structure_set_uid=None,
+        prescriptions_gy=[protocol.prescription_gy],
+        fractions=[protocol.fractions],
+        fraction_gy=protocol.prescription_gy / protocol.fractions,
+        beams=[],
+    )
+
+
 def judging(metrics: list[str], setup: Setup, limits: Path | None) -> tuple[DvhOptions, Plan]:
     """What `evaluate` needs to know of the protocol."""
-    protocol = setup.protocol
-    options = DvhOptions(
-        (), metrics, protocol.prescription_gy, limits=limits, default_limits=LIMITS
-    )
-    each_gy = protocol.prescription_gy / protocol.fractions
-    return options, Plan(
-        "", "", None, None, [protocol.prescription_gy], [protocol.fractions], each_gy, []
-    )
+    whole_gy = setup.protocol.prescription_gy
+    options = DvhOptions((), metrics, whole_gy, limits=limits, default_limits=LIMITS)
+    return options, course_of(setup.protocol)
 
 
 def judge(
@@ -174,7 +192,9 @@ def settings_of(setup: Setup) -> Record:
 def write_plan(folder: Path, planned: Planned, ct: Ct, setup: Setup) -> None:
     """Without a DICOM CT there can be no RTSTRUCT, and the structures are written as masks."""
     body = Structure(EXTERNAL, planned.body, default_colour(EXTERNAL, 1))
-    structures, machine, drawn = [*inner_set(planned.organs).structures, body], setup.machine, None
+    structures = [*inner_set(planned.organs).structures, body]
+    machine = setup.machine
+    drawn = None
     if ct.series:
         write_rtstruct(folder / STRUCTURES, structures, ct.series)
         drawn = open_rtstruct(folder / STRUCTURES)

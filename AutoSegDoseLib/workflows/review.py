@@ -4,9 +4,8 @@ from pathlib import Path
 
 from ..contouring.checks import cut_by_scan
 from ..contouring.description import OrganDescription
-from ..contouring.device import choose_device
 from ..contouring.landmarks import landmark_name
-from ..contouring.model import load_model
+from ..contouring.model import open_model
 from ..contouring.pipeline import Contouring, contour_volume
 from ..contouring.plausibility import Finding, Opinions, doubts_about_contour
 from ..core.errors import InputError
@@ -14,7 +13,6 @@ from ..core.names import site_names
 from ..core.progress import Progress, part_of, silent
 from ..core.structure import Structure
 from ..core.volume import Volume
-from ..io.model_folders import find_model
 from .contour_record import findings_record
 from .inputs import read_drawn
 from .record import Record, stamped
@@ -30,8 +28,9 @@ def review(
     progress: Progress = silent,
 ) -> Record:
     """Every structure whose name stands for an organ of the model is reviewed."""
-    model = load_model(find_model(model_name), choose_device(device))
-    drawn, names = read_drawn([structures_path], ct_path, ignore_frame), site_names(aliases)
+    model = open_model(model_name, device)
+    drawn = read_drawn([structures_path], ct_path, ignore_frame)
+    names = site_names(aliases)
     known = {organ.name: organ for region in model.description.regions for organ in region.organs}
     pairs = [
         (s, organ)

@@ -9,7 +9,7 @@ from pathlib import Path
 from ..core.progress import Progress, silent
 from ..core.status import Status
 from ..report.page import write_page
-from ..report.tables import selftest_tables
+from ..report.selftest_tables import selftest_tables
 from .analytic_cases import Phantom
 from .record import Record, plain, stamped
 

@@ -6,20 +6,21 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from ..cohort import executors
+from ..cohort.case_list import CaseFiles, find_cases
+from ..cohort.matching import OURS, SECOND_SET, Case
+from ..cohort.summary import summarise_cohort
 from ..core.errors import AutoSegDoseError, InputError, refuse_outside
 from ..core.names import site_names
 from ..core.progress import Progress, part_of, silent
 from ..io.csv_file import write_csv
 from ..io.files import replacing
-from ..io.model_folders import entry_of, find_model, model_sha256
+from ..io.model_folders import entry_of, find_model, model_files, model_sha256
 from ..io.output_folder import refuse_foreign_files, results_in
 from ..metrics.dose_limits import read_limits
-from ..study import executors
-from ..study.case_list import CaseFiles, find_cases
-from ..study.matching import OURS, SECOND_SET, Case
-from ..study.summary import summarise_cohort
 from .record import FORMAT_VERSION, Record, plain, stamped, store
-from .study_case import PICTURES, CaseJob, StudyOptions, finish_case, run_case
+from .study_case import finish_case, run_case
+from .study_job import PICTURES, CaseJob, StudyOptions
 from .study_tables import CSV_FILES, write_study_tables
 
 PAGE, RECORD, PRIVATE = "report.html", "study.json", "private"
@@ -127,19 +128,12 @@ def _completed(options: StudyOptions, cases: list[CaseFiles]) -> StudyOptions:
             raise InputError(
                 f"'{source}' is no source. Give {OURS}, {SECOND_SET}, or a pattern like '*_DL'."
             )
-    organs = [
-        match.standard if (match := names.standard(name)) else name.strip()
-        for name in options.organs
-    ]
+    organs = list(map(names.standardised, options.organs))
     model = find_model(options.model).resolve()
     if options.limits:
         read_limits(options.limits)
     if options.replan or (OURS in sources and options.device != "auto"):
-        from .plan import PlanOptions
-
-        PlanOptions(
-            (), options.protocol, options.machine, options.densities, device=options.device
-        ).setup()
+        options.setup()
     files: dict[str, Any] = {
         key: Path(v).resolve()
         for key in ("protocol", "machine", "densities", "limits", "aliases")
@@ -189,5 +183,5 @@ def _settings(options: StudyOptions) -> Record:
     }
     if OURS in options.sources:
         folder = find_model(options.model)
-        settings |= {"model": folder.name, "model_sha256": model_sha256(folder)}
+        settings |= {"model": folder.name, "model_sha256": model_sha256(*model_files(folder))}
     return settings

@@ -1,31 +1,28 @@
 """One case of a study. Each step is kept with a stamp of what it depends on, and not done again."""
 
-import json
 import traceback
-from collections.abc import Callable, Sequence
-from dataclasses import asdict, dataclass
-from functools import cached_property
+from collections.abc import Callable
+from dataclasses import asdict, replace
+from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from .. import __version__
+from ..cohort.matching import OURS, Case, Unusable
 from ..core.errors import AutoSegDoseError, Cancelled, OutputError
 from ..core.names import site_names
 from ..core.status import Status
 from ..core.structure import StructureSet
 from ..core.volume import Volume
 from ..io.dose import dose_of_files, find_plan, read_dose
-from ..io.files import file_stamp, fingerprint, replacing
-from ..io.model_folders import find_model
+from ..io.files import fingerprint
 from ..io.read_masks import read_masks
 from ..io.write_masks import write_segmentation
 from ..io.write_rtstruct import write_rtstruct
-from ..study.case_list import CaseFiles
-from ..study.matching import OURS, Case, Rules, Unusable
 from .compare import CompareOptions, compare_sets
 from .dose_differences import one_dose_on_both
 from .dvh import DvhOptions
 from .record import Record, plain, stamped
+from .study_job import MASKS, PICTURES, RESULT, SOURCES, CaseJob, keep, remembered
 
 if TYPE_CHECKING:
     from .impact_analysis import Replanning
@@ -48,65 +45,6 @@ HINTS = {
     "The PTV reaches": "The PTV is too large, or reaches out of the body or the scan.",
 }
 """A message may name a patient's files, so the report gets only these words for it."""
-RESULT, PICTURES, MASKS = "case.json", "pictures.json", "segmentation.seg.nrrd"
-SOURCES = "sources.json"
-
-
-@dataclass(frozen=True)
-class StudyOptions:
-    sources: Sequence[str] = ()
-    reference: str | None = None
-    organs: Sequence[str] = ()
-    replan: bool = False
-    model: str | Path | None = None
-    protocol: str | Path = "prostate"
-    machine: str | Path = "synergy-agility-6mv"
-    densities: Path | None = None
-    limits: Path | None = None
-    aliases: Path | None = None
-    device: str = "auto"
-
-    @property
-    def rules(self) -> Rules:
-        return Rules(self.organs, self.sources, self.reference, site_names(self.aliases))
-
-
-@dataclass(frozen=True)
-class CaseJob:
-    pseudonym: str
-    files: CaseFiles
-    options: StudyOptions
-    public: Path
-    private: Path
-
-    @cached_property
-    def inputs_stamp(self) -> str:
-        options = self.options
-        rules = options.organs, options.reference, file_stamp(filter(None, [options.aliases]))
-        return fingerprint(__version__, file_stamp(self.files.every_file), self.files.given, rules)
-
-    def stamp_of(self, *keys: str) -> str:
-        """Of the inputs, these options, and the files that they name."""
-        values = [getattr(self.options, key) for key in keys]
-        named = [
-            find_model(v) if k == "model" else Path(v)
-            for k, v in zip(keys, values, strict=True)
-            if k == "model" or isinstance(v, str | Path)
-        ]
-        return fingerprint(
-            self.inputs_stamp,
-            values,
-            file_stamp(f for each in named for f in (each, *sorted(each.glob("*"))) if f.is_file()),
-        )
-
-    @property
-    def whole_stamp(self) -> str:
-        return self.stamp_of(*(key for key in asdict(self.options) if key != "device"))
-
-    def finished(self) -> Record | None:
-        """Its record, if it ran without a failure and nothing has changed since."""
-        done = _kept(self.private / "done.json", self.whole_stamp)
-        return done if (self.public / PICTURES).exists() else None
 
 
 def run_case(job: CaseJob) -> Record:
@@ -116,11 +54,11 @@ def run_case(job: CaseJob) -> Record:
         {source: run.of_source(source) for source in job.options.sources} if run.open() else {}
     )
     record = finish_case(job, sources, run.failures)
-    _keep(job.public / PICTURES, run.pictures)
-    _keep(job.private / "messages.json", {"messages": run.messages})
-    _keep(job.private / SOURCES, run.read | {"names": run.matches})
+    keep(job.public / PICTURES, run.pictures)
+    keep(job.private / "messages.json", {"messages": run.messages})
+    keep(job.private / SOURCES, run.read | {"names": run.matches})
     if not run.messages:
-        _keep(job.private / "done.json", {"stamp": job.whole_stamp, "value": record})
+        keep(job.private / "done.json", {"stamp": job.whole_stamp, "value": record})
     return record
 
 
@@ -130,7 +68,7 @@ def finish_case(job: CaseJob, sources: Record, failures: list[Record]) -> Record
     missed = any(each["status"] in (Status.FAILED, Status.ABSENT) for each in organs)
     status = Status.FAILED if failed or missed else Status.OK
     record = plain({"status": status, "failures": failures, "sources": sources})
-    _keep(job.public / RESULT, stamped(record))
+    keep(job.public / RESULT, stamped(record))
     return record
 
 
@@ -181,28 +119,17 @@ class _CaseRun:
         matched = self.matches["reference"], self.matches.get(source)
         for stage, (step, keys) in steps.items():
             if stage != "replanned" or self._options.replan:
-                stamp = fingerprint(
-                    self._job.stamp_of(*keys, *["model"] * (source == OURS)), matched
-                )
-                done = self._attempt(
-                    stage,
-                    result["failures"],
-                    _remembered,
-                    folder / f"{stage}.json",
-                    stamp,
-                    step,
-                    test,
-                    folder,
-                )
+                settings = self._job.stamp_of(*keys, *["model"] * (source == OURS))
+                path, stamp = folder / f"{stage}.json", fingerprint(settings, matched)
+                work = partial(remembered, path, stamp, step, test, folder)
+                done = self._attempt(stage, result["failures"], work)
                 self.pictures[source] += (done or {}).pop("pictures", [])
                 result |= done or {}
         return result
 
-    def _attempt(
-        self, stage: str, failures: list[Record], step: Callable[..., Any], *given: Any
-    ) -> Any:
+    def _attempt(self, stage: str, failures: list[Record], step: Callable[[], Any]) -> Any:
         try:
-            return step(*given)
+            return step()
         except (Cancelled, OutputError):
             raise
         except Exception as error:  # whatever is wrong with one case, the others go on
@@ -232,30 +159,28 @@ class _CaseRun:
             if matched.path != self._case.reference.path:
                 self.read["structures"][source] = str(matched.path)
             return matched.drawn
-        masks, kept = (self._job.private / name for name in (MASKS, "contours.json"))
+        masks, noted = (self._job.private / name for name in (MASKS, "contours.json"))
         if not masks.exists():
-            kept.unlink(missing_ok=True)
+            noted.unlink(missing_ok=True)
         stamp = fingerprint(self._job.stamp_of("model"), list(self._case.reference.rois))
-        found = _remembered(kept, stamp, self._contour, masks)
+        found = remembered(noted, stamp, self._contour, masks)
         self.read["structures"]["AutoSegDose"] = str(masks)
         drawn = read_masks([masks]).structures if found["organs"] else []
         return StructureSet(drawn, warnings=found["warnings"])
 
     def _contour(self, masks: Path) -> Record:
+        from ..contouring.model import open_model
         from ..contouring.pipeline import contour_volume
 
-        model, series = (
-            _model(self._options.model, self._options.device),
-            self._case.ct and self._case.ct.series,
-        )
+        model = open_model(self._options.model, self._options.device)
         organs = [
             each for each in self._case.reference.rois if each in model.description.organ_names
         ]
         if not organs:
             raise Unusable("The model knows none of the reference's organs.")
-        found = contour_volume(self._ct, model, organs, bool(series and series.female))
+        found = contour_volume(self._ct, model, organs, self._case.ct.female)
         write_segmentation(masks, found.structures, self._ct.grid)
-        if series and found.structures:
+        if (series := self._case.ct.series) and found.structures:
             write_rtstruct(masks.with_name("rtstruct.dcm"), found.structures, series)
         return {"organs": len(found.structures), "warnings": found.all_warnings}
 
@@ -268,7 +193,8 @@ class _CaseRun:
     def _picture(self, test: StructureSet, folder: Path) -> Record:
         from ..report.contour_picture import contour_picture
 
-        ct, organs = self._ct if self._case.ct else None, self._result["geometry"] or {}
+        ct = self._ct if self._case.ct else None
+        organs = self._result["geometry"] or {}
         worst = min(
             self._case.reference.rois, key=lambda name: organs.get(name, {}).get("dsc") or 0
         )
@@ -282,23 +208,13 @@ class _CaseRun:
         path = given or found[0].path
         dose = read_dose(given) if given else dose_of_files(found, path.parent)
         self._case.check_frame(dose.frame_uid)
-        options, case = (
-            DvhOptions(limits=self._options.limits, aliases=self._options.aliases),
-            self._case,
-        )
+        case = self._case
         plan = case.plan_of(dose.plan_uid) or (find_plan(given, dose.plan_uid) if given else None)
+        options = DvhOptions(limits=self._options.limits, aliases=self._options.aliases)
         pairing = CompareOptions([f"{name}={name}" for name in case.reference.rois])
-        record = one_dose_on_both(
-            dose.volume,
-            case.reference.drawn,
-            test,
-            case.ct and case.ct.grid,
-            pairing,
-            options,
-            plan,
-        ).record
-        record["warnings"] += dose.warnings
-        return {"clinical": record}
+        grid, dose = case.ct and case.ct.grid, replace(dose, plan=plan)
+        both = one_dose_on_both(dose, case.reference.drawn, test, grid, pairing, options)
+        return {"clinical": both.record}
 
     def _replanned(self, test: StructureSet, folder: Path) -> Record:
         if "Prostate" not in self._case.reference.rois:
@@ -318,35 +234,9 @@ class _CaseRun:
     @cached_property
     def _replanning(self) -> "Replanning":
         from .impact_analysis import Replanning
-        from .plan import PlanOptions, planning_organs
+        from .plan import planning_organs
 
         given, case, ct = self._options, self._case, self._ct
-        setup = PlanOptions(
-            (), given.protocol, given.machine, given.densities, device=given.device
-        ).setup()
+        setup = given.setup()
         organs, _ = planning_organs(case.whole_reference, [], setup, site_names(given.aliases))
         return Replanning(ct, case.ct.planes, case.ct.patient_position, organs, setup, given.limits)
-
-
-def _model(name: str | Path | None, device: str) -> Any:
-    from ..contouring.device import choose_device
-    from ..contouring.model import load_model
-
-    return load_model(find_model(name), choose_device(device))
-
-
-def _remembered(path: Path, stamp: str, step: Callable[..., Record], *given: Any) -> Record:
-    if (value := _kept(path, stamp)) is None:
-        value = plain(step(*given))
-        _keep(path, {"stamp": stamp, "value": value})
-    return value
-
-
-def _kept(path: Path, stamp: str) -> Record | None:
-    stored = json.loads(path.read_bytes()) if path.exists() else {}
-    return stored["value"] if stored.get("stamp") == stamp else None
-
-
-def _keep(path: Path, value: Record) -> None:
-    with replacing(path) as temporary:
-        temporary.write_text(json.dumps(value, indent=1, allow_nan=False), "utf-8")

@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
+from ..cohort.summary import DOSES
 from ..io.csv_file import write_csv
-from ..study.summary import DOSES
 from .compare import METRICS
 from .record import Record
 

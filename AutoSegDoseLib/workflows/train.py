@@ -118,10 +118,7 @@ def _plan(data: Path, options: TrainOptions, progress: Progress) -> tuple[Recipe
     if options.steps is not None:
         refuse_outside("The number of steps", options.steps, 1, 10**8)
         recipe = recipe.with_steps(options.steps)
-    asked = [
-        match.standard if (match := names.standard(name)) else name.strip()
-        for name in options.organs
-    ]
+    asked = list(map(names.standardised, options.organs))
     found = Finder(asked or recipe.organs, names, options.labels).find(data, progress)
     drawn = {organ for scan in found.scans for organ in (*scan.rois, *scan.values)}
     if not options.dry_run:

@@ -14,10 +14,8 @@ HEIGHTS = range(-9, 10, 2)
 @pytest.fixture
 def doses(tmp_path):
     def write(reference, test, frames=slice(None), **attributes):
-        first, second = (
-            rtdose(tmp_path / "r", reference, frames),
-            rtdose(tmp_path / "t", test, frames, **attributes),
-        )
+        first = rtdose(tmp_path / "r", reference, frames)
+        second = rtdose(tmp_path / "t", test, frames, **attributes)
         return "gamma", "--reference", first, "--test", second
 
     return write

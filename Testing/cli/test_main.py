@@ -2,7 +2,8 @@ import subprocess
 import sys
 
 import pytest
-from support.command import record, run
+from support.cohorts import write_case
+from support.command import record, refusal, run
 from support.dicom_rt import rtdose, rtstruct
 from support.shapes import CUBE, hill
 
@@ -54,3 +55,18 @@ def test_a_console_without_accents_still_shows_the_result(tmp_path, monkeypatch)
         rtstruct(tmp_path / "a", {"Cœur": CUBE}),
     ]
     assert b"= Heart" in subprocess.run(command, capture_output=True, check=True).stdout
+
+
+@pytest.mark.parametrize(
+    ("package", "command", "remedy"),
+    [
+        ("pymedphys", "gamma --reference rd --test rd --cross-check", "pymedphys numba"),
+        ("distributed", "study cohort -o out --scheduler 127.0.0.1:1", '"dask[distributed]"'),
+    ],
+)
+def test_a_missing_extra_gives_its_install_command(tmp_path, monkeypatch, package, command, remedy):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setitem(sys.modules, package, None)
+    rtdose(tmp_path / "rd", hill())
+    write_case(tmp_path / "cohort" / "a", 0)
+    assert f"pip install {remedy}" in refusal(*command.split())

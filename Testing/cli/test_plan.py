@@ -1,6 +1,7 @@
 import numpy as np
 import pydicom
 import pytest
+from support.beams import dose_of, read_arc
 from support.command import record, refusal
 from support.dicom_rt import frame_of, rtdose
 from support.generated import edit_slices
@@ -11,12 +12,10 @@ from AutoSegDoseLib.contouring.device import CPU
 from AutoSegDoseLib.core.grid import Box
 from AutoSegDoseLib.core.structure import Structure
 from AutoSegDoseLib.core.volume import Volume
-from AutoSegDoseLib.io.arc_plan import read_arc
 from AutoSegDoseLib.io.ct import open_ct
 from AutoSegDoseLib.io.dose import read_dose
 from AutoSegDoseLib.io.image import write_image
 from AutoSegDoseLib.io.write_masks import write_segmentation
-from AutoSegDoseLib.planning.engine import dose_of
 from AutoSegDoseLib.planning.machine import read_machine
 from AutoSegDoseLib.planning.patient import patient_of
 
@@ -77,11 +76,9 @@ def test_the_exported_plan_gives_the_exported_dose(planned, export):
 
 def test_the_exported_plan_keeps_every_limit_of_the_machine(planned):
     arc, machine = read_arc(planned[0] / "rtplan.dcm"), read_machine()
-    degrees, travel_mm, seconds = (
-        np.diff(arc.gantry_degrees),
-        abs(np.diff(arc.leaves_mm, axis=0)).max(axis=(1, 2)),
-        machine.seconds(arc),
-    )
+    degrees = np.diff(arc.gantry_degrees)
+    travel_mm = abs(np.diff(arc.leaves_mm, axis=0)).max(axis=(1, 2))
+    seconds = machine.seconds(arc)
     assert (arc.leaves_mm.shape[1:], arc.fractions) == ((2, 80), 37)
     assert 0 < degrees.min() <= degrees.max() <= 4 and degrees.sum() < 360
     assert (travel_mm <= 35 * degrees / 6).all()

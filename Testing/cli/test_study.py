@@ -15,7 +15,7 @@ from support.command import record, refusal, run
 from support.outside import run_tool
 from support.training import quick_protocol, write_export
 
-from AutoSegDoseLib.study.executors import in_processes
+from AutoSegDoseLib.cohort.executors import in_processes
 from AutoSegDoseLib.workflows import study_case
 
 TABLES = ("cases.csv", "dvh.csv", "summary.csv", "correlations.csv")
@@ -106,11 +106,9 @@ def test_a_dry_run_shows_the_matches_and_writes_nothing(cohort, tmp_path):
 
 def test_a_second_run_redoes_only_what_changed(tmp_path, monkeypatch):
     write_cohort(tmp_path / "in", 3)
-    arguments, calls, compare = (
-        ["study", tmp_path / "in", "-o", tmp_path / "out", *VENDOR, "--jobs", 1],
-        [],
-        study_case.compare_sets,
-    )
+    arguments = ["study", tmp_path / "in", "-o", tmp_path / "out", *VENDOR, "--jobs", 1]
+    calls = []
+    compare = study_case.compare_sets
     first = record(*arguments)
     monkeypatch.setattr(
         study_case, "compare_sets", lambda *given: calls.append(1) or compare(*given)
@@ -222,10 +220,8 @@ def test_a_second_structure_set_and_a_name_that_looks_like_a_formula(tmp_path):
     write_case(tmp_path / "in" / "a", 0)
     second = pydicom.dcmread(tmp_path / "in" / "a" / "rs.dcm")
     second.SOPInstanceUID, second.StructureSetLabel = "1.2.3", "Vendor"
-    second.StructureSetROISequence[0].ROIName, second.StructureSetROISequence[2].ROIName = (
-        "=Prostate",
-        "Other",
-    )
+    second.StructureSetROISequence[0].ROIName = "=Prostate"
+    second.StructureSetROISequence[2].ROIName = "Other"
     second.save_as(tmp_path / "in" / "a" / "vendor.dcm")
     given = ["study", tmp_path / "in", "-o", tmp_path / "out", "--organ", "prostate"]
     assert (
@@ -253,3 +249,13 @@ def test_contour_takes_a_folder_of_patients(tmp_path):
         "empty": "failed",
     }
     assert pydicom.dcmread(tmp_path / "out" / "B" / "rtstruct.dcm").PatientID == "B"
+
+
+def test_every_source_gets_the_clinical_dose(tmp_path):
+    write_case(tmp_path / "in" / "a", 0)
+    given = "study", tmp_path / "in", "-o", tmp_path / "out", "--test", "*_DL", "--test", "*_dl"
+    first, second = record(*given)["cases"]["case-0001"]["sources"].values()
+    assert first["clinical"]["dvh"]["Prostate"]["Dmean"]["difference"] == pytest.approx(
+        0.5, abs=0.02
+    )
+    assert second == first

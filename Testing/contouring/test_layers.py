@@ -4,7 +4,7 @@ from torch.nn import functional
 
 from AutoSegDoseLib.contouring.description import NetworkDesign
 from AutoSegDoseLib.contouring.di2in import DI2IN
-from AutoSegDoseLib.contouring.layers import Windows
+from AutoSegDoseLib.contouring.layers import Windows, use_onednn
 
 DESIGN = NetworkDesign(["A"], 3, [4, 8, 16], [[-100, 100]], symmetric=False)
 
@@ -44,3 +44,14 @@ def test_di2in_upsamples_trilinearly_and_concatenates_each_level_of_the_encoder(
         doubled = functional.interpolate(out[narrow], scale_factor=2, mode="trilinear")
         torch.testing.assert_close(from_below, doubled)
         assert torch.equal(skipped, given[down])
+
+
+def test_onednn_gives_what_torch_s_own_convolution_does():
+    torch.manual_seed(0)
+    layer, image = (
+        torch.nn.Conv3d(2, 4, (1, 3, 3), (1, 2, 2), (0, 1, 1)),
+        torch.randn(1, 2, 5, 9, 8),
+    )
+    expected = layer(image)
+    use_onednn(layer)
+    assert torch.allclose(layer(image), expected, atol=1e-5)

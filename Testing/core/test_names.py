@@ -49,12 +49,7 @@ def test_an_exact_alias_wins_and_otherwise_the_user_is_asked():
 
 
 @pytest.mark.parametrize(
-    ("wanted", "other"),
-    [
-        ("PTV1", "PTV2"),
-        ("PTV_7.4", "PTV_74"),
-        ("PTV-5", "PTV+5"),
-    ],
+    ("wanted", "other"), [("PTV1", "PTV2"), ("PTV_7.4", "PTV_74"), ("PTV-5", "PTV+5")]
 )
 def test_numbers_and_margins_keep_names_apart(wanted, other):
     assert NAMES.find(wanted, [other]) is None

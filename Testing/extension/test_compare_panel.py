@@ -200,10 +200,8 @@ def test_a_dose_in_relative_units_needs_its_worth(user, files):
     from AutoSegDoseSlicer.volumes import add_dose, volume_of
 
     _, test = choose_doses(user, files)
-    ours, hierarchy = (
-        add_dose(volume_of(test, None), "Relative"),
-        slicer.mrmlScene.GetSubjectHierarchyNode(),
-    )
+    ours = add_dose(volume_of(test, None), "Relative")
+    hierarchy = slicer.mrmlScene.GetSubjectHierarchyNode()
     study = hierarchy.GetItemParent(hierarchy.GetItemByDataNode(ours))
     assert ours.GetAttribute("DicomRtImport.DoseVolume") == "1"
     assert hierarchy.GetItemAttribute(study, "DicomRtImport.DoseUnitName") == "GY"

@@ -164,10 +164,8 @@ def test_a_flipped_ct_under_a_transform_gives_the_same_masks(user, expected):
     ct = slicer.util.addVolumeFromArray(
         voxels[::-1, ::-1].copy(), slicer.util.arrayFromVTKMatrix(matrix) @ flip
     )
-    turn, frame = (
-        vtk.vtkTransform(),
-        slicer.mrmlScene.AddNewNodeByClass("vtkMRMLLinearTransformNode"),
-    )
+    turn = vtk.vtkTransform()
+    frame = slicer.mrmlScene.AddNewNodeByClass("vtkMRMLLinearTransformNode")
     turn.Translate(30, -200, 50)
     turn.RotateWXYZ(70, 1, 2, 3)
     frame.SetMatrixTransformToParent(turn.GetMatrix())
@@ -228,10 +226,8 @@ def test_the_editor_opens_on_the_result(user, monkeypatch):
 
     monkeypatch.setattr(slicer.util, "selectModule", calls.append)
     monkeypatch.setattr(slicer.util, "getModuleWidget", {"SegmentEditor": Editor()}.get)
-    node, ct = (
-        slicer.mrmlScene.AddNewNodeByClass("vtkMRMLSegmentationNode"),
-        user["ct"].currentNode(),
-    )
+    node = slicer.mrmlScene.AddNewNodeByClass("vtkMRMLSegmentationNode")
+    ct = user["ct"].currentNode()
     node.SetReferenceImageGeometryParameterFromVolumeNode(ct)
     user.choose(result=node)
     user.press("Open Segment Editor")

@@ -19,6 +19,7 @@ def test_our_contours_are_planned_on_and_open_in_the_comparison(open_module, tmp
     assert user.press("With report...", tmp_path / "out").startswith("Wrote")
     assert user.rows("impact: Names")[0] == ["Prostate", "CTV", "Prostate"]
     assert (tmp_path / "out" / "test" / "rtstruct.dcm").exists()
+    assert not slicer.util.getNode("ROI pelvis").GetDisplayVisibility()
     dose = slicer.util.getNode("Plan on Clinic")
     assert dose.GetAttribute("DicomRtImport.DoseVolume") == "1"
     assert np.max(slicer.util.arrayFromVolume(dose)) == pytest.approx(76, abs=3)

@@ -220,3 +220,13 @@ def test_a_slice_cut_anywhere_is_named(tmp_path):
 
 def test_the_generated_ct_is_valid_dicom(tmp_path):
     assert dciodvfy_errors(dicom_ct(tmp_path) / "ct-0001.dcm") == []
+
+
+@pytest.mark.parametrize("write", [dicom_ct, enhanced_ct])
+@pytest.mark.parametrize("shape", [(3, 20, 20), (3, 100, 100)])
+def test_an_opened_ct_gives_its_voxels_again(tmp_path, write, shape):
+    ct = small_ct(small_grid(shape=shape))
+    write(tmp_path, ct)
+    opened = open_ct(tmp_path)
+    for _ in range(2):
+        assert np.array_equal(opened.read_hounsfield().voxels, ct.voxels)

@@ -73,10 +73,8 @@ def test_a_tiny_structure_on_a_coarse_grid_is_within_1_percent(shift, along):
 
 @pytest.mark.parametrize("shift", [1e-3, -1e-3])
 def test_edges_on_grid_lines_and_a_hair_from_them_give_the_same(shift):
-    names, box = (
-        ["V0Gy[cc]", "Dmean", "Dmin", "Dmax", "D95%", "V40Gy"],
-        prism(-6, -9, 6, 3, (-3, 0, 3, 6)),
-    )
+    names = ["V0Gy[cc]", "Dmean", "Dmin", "Dmax", "D95%", "V40Gy"]
+    box = prism(-6, -9, 6, 3, (-3, 0, 3, 6))
     on_lines = values(drawn(box), hill(COARSE), names)
     assert values(drawn([each + shift for each in box]), hill(COARSE), names) == pytest.approx(
         on_lines, rel=1e-3

@@ -2,14 +2,13 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from support.beams import field, on_axis_gy, tank
+from support.beams import dose_of, field, on_axis_gy, tank
 from support.training import phantom
 
 from AutoSegDoseLib.contouring.device import CPU
 from AutoSegDoseLib.core.arc import beam_axes
 from AutoSegDoseLib.core.structure import Structure
 from AutoSegDoseLib.core.volume import Volume
-from AutoSegDoseLib.planning.engine import dose_of
 from AutoSegDoseLib.planning.machine import read_machine
 from AutoSegDoseLib.planning.patient import doubts_about, patient_of
 

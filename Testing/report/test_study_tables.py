@@ -1,5 +1,5 @@
+from AutoSegDoseLib.cohort.summary import summarise_cohort
 from AutoSegDoseLib.report.study_tables import COLUMNS, organ_tables
-from AutoSegDoseLib.study.summary import summarise_cohort
 
 
 def test_an_organ_s_table_has_each_metric_s_mean_and_sd_beside_the_published_value():

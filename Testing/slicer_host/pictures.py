@@ -46,11 +46,9 @@ def _view(manager, node):
     size = manager.sliceWidget("Red").sliceLogic().GetSliceNode().GetDimensions()[:2]
     if node.IsA("vtkMRMLPlotViewNode"):
         return _plot(node.GetPlotChartNode(), 2 * size[0] + 2, size[1])
-    window, renderer, interactor = (
-        vtk.vtkRenderWindow(),
-        vtk.vtkRenderer(),
-        vtk.vtkGenericRenderWindowInteractor(),
-    )
+    window = vtk.vtkRenderWindow()
+    renderer = vtk.vtkRenderer()
+    interactor = vtk.vtkGenericRenderWindowInteractor()
     window.SetOffScreenRendering(1)
     window.SetMultiSamples(0)
     window.SetSize(size)

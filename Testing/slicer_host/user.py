@@ -69,11 +69,9 @@ def load_dicom_ct(folder):
     """By Slicer's own reader, and known to the database, as the DICOM module leaves it."""
     headers = [pydicom.dcmread(each, stop_before_pixels=True) for each in folder.iterdir()]
     headers.sort(key=lambda each: each.ImagePositionPatient[2])
-    paths, uids, listed = (
-        [h.filename for h in headers],
-        [h.SOPInstanceUID for h in headers],
-        vtk.vtkStringArray(),
-    )
+    paths = [h.filename for h in headers]
+    uids = [h.SOPInstanceUID for h in headers]
+    listed = vtk.vtkStringArray()
     for path in paths:
         listed.InsertNextValue(str(path))
     node = slicer.modules.volumes.logic().AddArchetypeScalarVolume(str(paths[0]), "CT", 0, listed)

@@ -1,12 +1,13 @@
 """Square fields on a tank of water, through the engine that patients go through."""
 
 import numpy as np
+import pydicom
 
 from AutoSegDoseLib.contouring.device import CPU
 from AutoSegDoseLib.core.arc import Arc
 from AutoSegDoseLib.core.grid import Box, Grid
 from AutoSegDoseLib.core.volume import Volume
-from AutoSegDoseLib.planning.engine import dose_of
+from AutoSegDoseLib.planning.engine import Engine
 from AutoSegDoseLib.planning.patient import patient_of
 
 
@@ -30,3 +31,33 @@ def field(machine, x_mm, y_mm, gantry=0, collimator=0, position="HFS"):
 def on_axis_gy(patient, machine, size_mm):
     ends = (-size_mm / 2, size_mm / 2)
     return float(dose_of(field(machine, ends, ends), patient, machine, CPU).at(np.zeros((1, 3)))[0])
+
+
+def dose_of(arc, patient, machine, device):
+    angles = arc.gantry_degrees, arc.collimator_degrees
+    return Engine(patient, machine, arc.isocentre_mm, *angles, device).dose_gy(arc)
+
+
+def read_arc(path):
+    """Of an RT Plan that `plan` wrote."""
+    plan = pydicom.dcmread(path)
+    (beam,), (group,) = plan.BeamSequence, plan.FractionGroupSequence
+    points = beam.ControlPointSequence
+    jaws, leaves = (
+        np.array(
+            [each.BeamLimitingDevicePositionSequence[n].LeafJawPositions for each in points],
+            float,
+        )
+        for n in (0, 1)
+    )
+    weights = np.array([each.CumulativeMetersetWeight for each in points], float)
+    return Arc(
+        np.array(points[0].IsocenterPosition, float),
+        plan.PatientSetupSequence[0].PatientPosition,
+        np.unwrap([float(each.GantryAngle) for each in points], period=360),
+        float(points[0].BeamLimitingDeviceAngle),
+        tuple(jaws[0].tolist()),
+        leaves.reshape(len(points), 2, -1),
+        weights * float(group.ReferencedBeamSequence[0].BeamMeterset),
+        int(group.NumberOfFractionsPlanned),
+    )

@@ -1,9 +1,11 @@
 import numpy as np
 import pytest
+import torch
+from support.training import ORGANS, phantom
 
 from AutoSegDoseLib.training.cases import Cases
 from AutoSegDoseLib.training.phantom import trunk_phantom
-from AutoSegDoseLib.training.variants import Variants
+from AutoSegDoseLib.training.variants import VariantPool, Variants
 
 
 @pytest.mark.parametrize(
@@ -25,3 +27,15 @@ def test_variants_differ_keep_their_labels_true_and_can_be_made_again(
         assert variant.shown_organs == original.shown_organs
         assert usual_hu[0] < np.median(variant.hu[variant.mask(probe)]) < usual_hu[1]
     assert np.array_equal(variants[2].hu, pool[2].hu)
+
+
+def test_workers_paint_the_variants_that_this_process_would(tmp_path, monkeypatch):
+    monkeypatch.setattr("os.cpu_count", lambda: 2)
+    phantom(1, 8).save(tmp_path / "a.npz")
+    variants = Variants(Cases([tmp_path / "a.npz"]), "pelvis", ORGANS, ORGANS, True, 0, (1,))
+    drawn = []
+    for device in ("cpu", "meta"):  # any other device gets workers
+        pool = VariantPool(variants, lambda case: case.hu, torch.device(device))
+        pool.advance_to(0)
+        drawn.append(pool.draw(np.random.default_rng(0)))
+    assert drawn[0] == pytest.approx(drawn[1], abs=0.1)

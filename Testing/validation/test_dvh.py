@@ -93,10 +93,8 @@ def test_eclipse_s_table(column):
     structure, curve = list(run.curves.items())[column]
     assert header[2 * column].startswith(structure.name.replace(" ", ""))
     volume_cc, figures = float(header[2 * column + 1].split()[-2]), figures_of_curve(doses, percent)
-    entry, apart = (
-        run.record["structures"][structure.name],
-        abs(np.interp(doses, run.doses_gy, curve) - percent).max(),
-    )
+    entry = run.record["structures"][structure.name]
+    apart = abs(np.interp(doses, run.doses_gy, curve) - percent).max()
     report(f"{structure.name}, curves {apart:.2f} points apart", entry, volume_cc, figures)
     assert entry["volume_cc"] == pytest.approx(volume_cc, rel=0.02)
     assert list(entry["metrics"].values()) == pytest.approx(figures, rel=0.015, abs=0.05)

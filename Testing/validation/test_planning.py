@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pydicom
 import pytest
+from support.beams import read_arc
 from support.outside import dciodvfy_errors, real_case
 from support.training import phantom, structures_of
 
@@ -12,7 +13,6 @@ from AutoSegDoseLib.core.contours import Planes
 from AutoSegDoseLib.core.grid import Grid
 from AutoSegDoseLib.core.names import built_in_names
 from AutoSegDoseLib.core.volume import Volume
-from AutoSegDoseLib.io.arc_plan import read_arc
 from AutoSegDoseLib.io.ct import open_ct
 from AutoSegDoseLib.io.structures import read_structures
 from AutoSegDoseLib.planning.planner import Planner, Setup
@@ -49,11 +49,9 @@ def patient():
 
 def test_the_plan_the_control_and_shifted_prostates(patient):
     (ct, volume, organs), setup = patient, Setup()
-    replanning, slabs, results = (
-        Replanning(volume, ct.planes, "HFS", organs, setup),
-        organs["Prostate"].source,
-        [],
-    )
+    replanning = Replanning(volume, ct.planes, "HFS", organs, setup)
+    slabs = organs["Prostate"].source
+    results = []
     for shift_mm in (2, 4, 8):
         moved = replace(
             slabs, loops=replace(slabs.loops, points=slabs.loops.points + (0, shift_mm))

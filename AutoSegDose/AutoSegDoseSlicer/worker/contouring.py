@@ -4,8 +4,7 @@ from pathlib import Path
 
 import numpy as np
 
-from AutoSegDoseLib.contouring.device import choose_device
-from AutoSegDoseLib.contouring.model import load_model
+from AutoSegDoseLib.contouring.model import open_model
 from AutoSegDoseLib.contouring.pipeline import Hints, contour_volume
 from AutoSegDoseLib.core.grid import Box, Grid
 from AutoSegDoseLib.core.progress import Progress
@@ -13,7 +12,6 @@ from AutoSegDoseLib.core.structure import Structure
 from AutoSegDoseLib.core.volume import Volume
 from AutoSegDoseLib.io.ct import open_ct
 from AutoSegDoseLib.io.find_series import open_slices
-from AutoSegDoseLib.io.model_folders import find_model
 from AutoSegDoseLib.workflows.contour_record import contour_record
 from AutoSegDoseLib.workflows.record import Record
 
@@ -31,7 +29,7 @@ def contour(
     rois: dict[str, Box],
     progress: Progress,
 ) -> tuple[Record, Grid, list[tuple[Structure, Surface]]]:
-    model = load_model(find_model(model_name), choose_device(device))
+    model = open_model(model_name, device)
     volume = hounsfield(ct)
     female = any(each.female for file in ct.files[:1] for each in open_slices(file))
     result = contour_volume(volume, model, organs, female, progress, Hints(landmarks_mm, rois))

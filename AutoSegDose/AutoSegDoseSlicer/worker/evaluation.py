@@ -48,7 +48,8 @@ def compare_dose_pair(
     progress: Progress,
 ) -> DoseViews:
     reference, test = (image_in_gy(d.volume, d.name, gy_per_unit, d.units) for d in doses)
-    drawn, settings = structure_set(segments, ct_grid), DvhOptions(**options)
+    drawn = structure_set(segments, ct_grid)
+    settings = DvhOptions(**options)
     result = compare_doses.compare_doses(
         reference, test, drawn, settings, Criteria(**criteria), progress=progress
     )

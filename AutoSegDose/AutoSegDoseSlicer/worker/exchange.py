@@ -17,7 +17,8 @@ def write(path: Path, value: object) -> Generator[None, None, None]:
     """The file appears only when it is whole."""
     buffers: list[pickle.PickleBuffer] = []
     head = pickle.dumps(value, 5, buffer_callback=buffers.append)
-    raw, partial = [each.raw() for each in buffers], path.with_suffix(".part")
+    raw = [each.raw() for each in buffers]
+    partial = path.with_suffix(".part")
     with partial.open("wb") as file:
         pickle.dump((head, list(map(len, raw))), file)
         yield from _in_pieces(raw, file.write)

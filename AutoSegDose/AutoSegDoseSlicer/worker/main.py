@@ -1,5 +1,6 @@
 """The worker process: `main.py FOLDER` runs a job, and `main.py -- ARGUMENTS` the command line."""
 
+import gc
 import importlib
 import os
 import shutil
@@ -15,6 +16,7 @@ LINGER_SECONDS = 300
 
 
 def run_job(folder: Path, module: str) -> None:
+    gc.set_threshold(100_000)  # as the command does
     with (folder / "log").open("w") as log:
         for stream in (1, 2):  # nobody reads the pipe, and a full one would block
             os.dup2(log.fileno(), stream)
@@ -58,8 +60,8 @@ if __name__ == "__main__":
     sys.path[:0] = filter(None, [os.environ.get("AUTOSEGDOSE_PACKAGES")])
     importlib.import_module("AutoSegDoseSlicer")  # it finds the library
     if sys.argv[1] == "--":
-        from AutoSegDoseLib.cli.main import app
+        from AutoSegDoseLib.cli.main import run
 
-        app(sys.argv[2:], "autosegdose")
+        run(sys.argv[2:])
     else:
         run_job(Path(sys.argv[1]), sys.argv[2])

@@ -25,7 +25,8 @@ def impact(
     progress: Progress,
 ) -> tuple[Record, list[Volume], DoseViews]:
     """`sets` and `rois` are the reference's, then the test's."""
-    setup, volume = PlanOptions(protocol=protocol, device=device).setup(), hounsfield(parcel)
+    setup = PlanOptions(protocol=protocol, device=device).setup()
+    volume = hounsfield(parcel)
     ct = ct_of_files(parcel.files) if parcel.files else None
     if not ct or not same_place(volume.grid, ct.grid):
         ct = Ct(Path(), volume.grid, None)

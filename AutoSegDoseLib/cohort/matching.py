@@ -100,17 +100,8 @@ class Case:
         return next((each.plan for each in self._found.plans if each.plan.uid == uid), None)
 
     def check_frame(self, frame_uid: str | None) -> None:
-        try:
-            check_frames(
-                {
-                    "the reference": self._set.content.frame_uid
-                    or (self.ct.frame_uid if self.ct else None),
-                    "the other": frame_uid,
-                },
-                False,
-            )
-        except InputError as error:
-            raise Unusable("The files lie in different frames of reference.", str(error)) from error
+        own = self._set.content.frame_uid or (self.ct.frame_uid if self.ct else None)
+        _check_frames(own, frame_uid, "The files")
 
     def _is_roi_pattern(self, source: str) -> bool:
         return (
@@ -141,12 +132,11 @@ class Case:
             sets = [each for each in sets if any(each is other for other in planned)] or sets
             chosen = _only(sets, "reference", "--reference PATTERN", found)
             chosen = _read_set(chosen.path, given["ct"], None) if "ct" in given else chosen
-        if (
-            chosen.ct
-            and None not in (frames := {chosen.ct.frame_uid, chosen.content.frame_uid})
-            and len(frames) > 1
-        ):
-            raise Unusable("The CT and the contours lie in different frames of reference.")
+        _check_frames(
+            chosen.ct.frame_uid if chosen.ct else None,
+            chosen.content.frame_uid,
+            "The CT and the contours",
+        )
         return chosen
 
     def _test_set(self, source: str) -> FoundStructures:
@@ -171,7 +161,8 @@ class Case:
         self, found: FoundStructures, stems: dict[str, str], organs: Sequence[str], role: str
     ) -> Matched:
         """`stems` has the name to match by, and the ROI's own."""
-        rois, usable = {}, [stem for stem, name in stems.items() if found.content.get(name)]
+        rois = {}
+        usable = [stem for stem, name in stems.items() if found.content.get(name)]
         for organ in organs:
             try:
                 if stem := self._rules.names.find(organ, usable):
@@ -185,6 +176,13 @@ class Case:
             for index, (organ, name) in enumerate(rois.items())
         ]
         return Matched(StructureSet(drawn, grid=found.content.grid), rois, found.path)
+
+
+def _check_frames(first: str | None, second: str | None, what: str) -> None:
+    try:
+        check_frames({"one": first, "the other": second}, ignore=False)
+    except InputError as error:
+        raise Unusable(f"{what} lie in different frames of reference.", str(error)) from error
 
 
 def _pattern(text: str) -> re.Pattern[str]:

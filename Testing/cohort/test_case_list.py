@@ -1,7 +1,7 @@
 import pytest
 
+from AutoSegDoseLib.cohort.case_list import find_cases
 from AutoSegDoseLib.core.errors import InputError
-from AutoSegDoseLib.study.case_list import find_cases
 
 CLEAN = "patient,ct,reference,test vendor\nMüller,a/ct,a/rs.dcm,a/dl.dcm\n007,b/ct,b/rs.dcm,\n"
 SAVED = {

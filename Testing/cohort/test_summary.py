@@ -1,6 +1,6 @@
 import pytest
 
-from AutoSegDoseLib.study.summary import summarise_cohort
+from AutoSegDoseLib.cohort.summary import summarise_cohort
 
 
 def case(prostate, bladder, rectum, pass_percent, gap):

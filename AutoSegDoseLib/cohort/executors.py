@@ -1,12 +1,12 @@
 """Running one job a case: in this process, in several, or on a Dask cluster."""
 
-import multiprocessing
 import os
 import threading
+import time
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import FIRST_COMPLETED, Future, ProcessPoolExecutor, wait
+from concurrent.futures import FIRST_COMPLETED, Future, wait
 from concurrent.futures.process import BrokenProcessPool
-from contextlib import contextmanager
+from contextlib import suppress
 from typing import Any, TypeVar
 
 from ..core.errors import InputError
@@ -17,7 +17,7 @@ Outcome = tuple[Job, Any]
 """A job and its result, which is None if the job killed its process."""
 
 JOB_BYTES = 2.5 * 2**30
-CONNECT_SECONDS = 20
+CONNECT_SECONDS, WATCH_SECONDS = 20, 0.05
 
 
 def most_jobs() -> int:
@@ -30,16 +30,19 @@ def in_processes(
     work: Callable[[Job], Any], jobs: Sequence[Job], count: int
 ) -> Iterator[Outcome[Job]]:
     """Each process is a pool of its own, so that one that dies takes only its own job along."""
-    context, waiting = multiprocessing.get_context("spawn"), list(jobs)[::-1]
-    idle: list[ProcessPoolExecutor] = []
-    running: dict[Future[Any], tuple[Job, ProcessPoolExecutor]] = {}
+    # loky's workers do not import the caller's script, so that needs no `__main__` guard.
+    import loky
+
+    threads = dict.fromkeys(THREAD_SETTINGS, str(max(core_count() // count, 1)))
+    settings = {"initializer": _follow, "initargs": (os.getpid(),), "env": threads}
+    waiting, idle = list(jobs)[::-1], list[Any]()
+    running: dict[Future[Any], tuple[Job, Any]] = {}
     try:
         while waiting or running:
             while waiting and len(running) < count:
-                pool = idle.pop() if idle else ProcessPoolExecutor(1, context, _follow_parent)
+                pool = idle.pop() if idle else loky.ProcessPoolExecutor(1, **settings)
                 job = waiting.pop()
-                with _threads(max(core_count() // count, 1)):
-                    running[pool.submit(work, job)] = job, pool
+                running[pool.submit(work, job)] = job, pool
             for future in wait(running, return_when=FIRST_COMPLETED).done:
                 job, pool = running.pop(future)
                 died = isinstance(future.exception(), BrokenProcessPool)
@@ -47,16 +50,14 @@ def in_processes(
                 yield job, None if died else future.result()
     finally:
         for pool in (*idle, *(each for _, each in running.values())):
-            pool.shutdown(wait=False, cancel_futures=True)
+            pool.shutdown(kill_workers=True)
 
 
 def on_cluster(
     work: Callable[[Job], Any], jobs: Sequence[Job], address: str
 ) -> Iterator[Outcome[Job]]:
-    try:
-        from dask import distributed
-    except ImportError as error:
-        raise InputError('--scheduler needs Dask: pip install "dask[distributed]"') from error
+    import distributed
+
     try:
         client = distributed.Client(address, timeout=CONNECT_SECONDS)
     except (OSError, ValueError) as error:
@@ -68,25 +69,15 @@ def on_cluster(
             yield submitted.pop(future), None if died else future.result()
 
 
-@contextmanager
-def _threads(count: int) -> Iterator[None]:
-    """The numeric libraries read these when a new process imports them."""
-    before = {name: os.environ.pop(name) for name in THREAD_SETTINGS if name in os.environ}
-    os.environ.update(dict.fromkeys(THREAD_SETTINGS, str(count)))
-    try:
-        yield
-    finally:
-        for name in THREAD_SETTINGS:
-            del os.environ[name]
-        os.environ.update(before)
-
-
-def _follow_parent() -> None:
+def _follow(parent_id: int) -> None:
     """A killed run must not leave workers that go on writing."""
+    import psutil
 
     def watch() -> None:
-        if parent := multiprocessing.parent_process():
-            parent.join()
-            os._exit(1)
+        with suppress(psutil.NoSuchProcess):
+            parent = psutil.Process(parent_id)
+            while parent.is_running() and parent.status() != psutil.STATUS_ZOMBIE:
+                time.sleep(WATCH_SECONDS)
+        os._exit(1)
 
     threading.Thread(target=watch, daemon=True).start()

@@ -35,7 +35,10 @@ class Test:
 def summarise(values: Sequence[float]) -> Summary:
     if not values:
         return Summary(0)
-    count, mean, sd, interval = len(values), float(np.mean(values)), None, None
+    count = len(values)
+    mean = float(np.mean(values))
+    sd = None
+    interval = None
     if count > 1:
         sd = float(np.std(values, ddof=1))
         reach = float(stats.t.ppf((1 + CONFIDENCE) / 2, count - 1)) * sd / count**0.5

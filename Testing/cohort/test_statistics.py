@@ -1,6 +1,6 @@
 import pytest
 
-from AutoSegDoseLib.study.statistics import correlation, holm, signed_rank, summarise
+from AutoSegDoseLib.cohort.statistics import correlation, holm, signed_rank, summarise
 
 # The U-Net paper's Tables 2 and 3, patient by patient, with the mean and SD that it prints.
 PAPER = {

@@ -1,0 +1,1 @@
+"""The functions at the top of `AutoSegDoseLib`: arguments in, typed results out."""

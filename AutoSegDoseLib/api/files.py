@@ -1,0 +1,51 @@
+"""`load_ct`, `load_structures`, `load_dose` and `save`."""
+
+from dataclasses import replace
+
+from ..core.dose import Dose
+from ..core.packages import naming_what_lacks
+from ..core.structure import StructureSet
+from ..io.ct import Ct, open_ct
+from ..workflows.convert import convert
+from ..workflows.inputs import dose_with_plan, read_drawn
+from .arguments import AnyPath, optional_source, path
+
+
+@naming_what_lacks()
+def load_ct(source: AnyPath) -> Ct:
+    """The headers of a DICOM series, NIfTI or NRRD. `read_hounsfield()` gives its voxels."""
+    return open_ct(path(source).absolute())
+
+
+@naming_what_lacks()
+def load_structures(
+    source: AnyPath, ct: AnyPath | Ct | None = None, *, ignore_frame: bool = False
+) -> StructureSet:
+    """An RTSTRUCT, a `.seg.nrrd`, a label map or a folder of masks.
+
+    With `ct`, contours get the thickness of its slices, and must lie in its frame of reference.
+    """
+    drawn = read_drawn([path(source)], optional_source(ct, Ct), ignore_frame)
+    return replace(drawn.sets[0], warnings=drawn.warnings)
+
+
+@naming_what_lacks()
+def load_dose(source: AnyPath, *, gy_per_unit: float | None = None) -> Dose:
+    """An RTDOSE, a folder of beam doses or an image file, in Gy; with its plan if that is there."""
+    return dose_with_plan(path(source), gy_per_unit)
+
+
+@naming_what_lacks()
+def save(
+    content: StructureSet | Dose,
+    output: AnyPath,
+    ct: AnyPath | Ct | None = None,
+    *,
+    overwrite: bool = False,
+    ignore_frame: bool = False,
+) -> list[str]:
+    """Write in the format that `output` names, as `convert` does. Returns warnings."""
+    if not isinstance(content, StructureSet | Dose):
+        raise TypeError(f"Give a StructureSet or a Dose here, not a {type(content).__name__}.")
+    given = optional_source(ct, Ct)
+    return convert(content, path(output), given, None, overwrite, ignore_frame)["warnings"]
