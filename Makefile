@@ -4,7 +4,6 @@ DATA ?= $(or $(AUTOSEGDOSE_TEST_DATA),../shared/data)
 BIN := $(VENV)/bin
 PIP := $(BIN)/python -m pip install --quiet
 INSTALLED := $(VENV)/installed
-BENCHMARKS ?= contour files geometry dvh gamma panel imported plan study
 TORCH := torch==2.13.0
 
 .PHONY: demo test lint validate benchmark screenshots weights
@@ -26,14 +25,14 @@ validate: $(INSTALLED)
 	$(PIP) --editable ".[crosscheck]"
 	$(BIN)/pytest -m validation -s
 
-benchmark: $(INSTALLED) build/peers build/nnunet build/radplan
+benchmark: $(INSTALLED) build/rt build/nnunet build/radplan
 	$(PIP) --editable ".[crosscheck]" surface-distance==0.1
-	for name in $(BENCHMARKS); do \
-	  PYTHONPATH=Testing $(BIN)/python Testing/benchmarks/$${name}_speed.py || exit; done
+	PYTHONPATH=Testing $(BIN)/python -m benchmarks $(BENCHMARKS)
 
-build/peers:
+build/rt:
 	$(PYTHON) -m venv $@
-	$@/bin/pip install --quiet rt-utils==1.2.7 dicompyler-core==0.5.6 pydicom==2.4.5 scikit-image
+	$@/bin/pip install --quiet rt-utils==1.2.7 dicompyler-core==0.5.6 pydicom==2.4.5 scikit-image \
+	  surface-distance==0.1
 
 # Without its own requirements, of which torchvision would replace torch.
 build/nnunet:
@@ -49,7 +48,7 @@ build/radplan:
 	$@/bin/pip install --quiet pyRadPlan==0.10.2
 
 screenshots: $(INSTALLED)
-	PYTHONPATH=Testing $(BIN)/python Testing/benchmarks/screenshots.py
+	PYTHONPATH=Testing $(BIN)/python -m slicer_host.screenshots
 
 REBUILD = $(BIN)/python Resources/training/rebuild_starter.py "$(DATA)/train"
 weights: $(INSTALLED)

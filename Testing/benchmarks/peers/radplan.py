@@ -71,10 +71,8 @@ def plan(folder):
         create_voi(name=n, voi_type=kind, ct_image=ct, mask=masks[n], objectives=[goal])
         for n, (kind, goal) in wanted.items()
     ]
-    cst, settings = (
-        StructureSet(vois=vois, ct_image=ct),
-        pyRadPlan.PhotonPlan(machine="Generic", num_of_fractions=1),
-    )
+    cst = StructureSet(vois=vois, ct_image=ct)
+    settings = pyRadPlan.PhotonPlan(machine="Generic", num_of_fractions=1)
     settings.prop_stf = {
         "gantry_angles": np.arange(0, 360, 40),
         "couch_angles": np.zeros(9),

@@ -8,7 +8,7 @@ from pathlib import Path
 from unittest.mock import MagicMock
 
 ORGANS = ["prostate", "urinary_bladder", "rectum", "lung_left", "lung_right", "heart"]
-LABELS = Path(__file__).parents[2] / "Resources" / "training" / "labels"
+LABELS = Path(__file__).parents[3] / "Resources" / "training" / "labels"
 DATASET, CONFIGURATION, EPOCHS, STEPS = "Dataset901_Small", "3d_fullres", 8, 150
 
 
@@ -68,7 +68,7 @@ def train(data, work):
 
 
 def predict(work, ct, output):
-    """Prints the seconds from the CT file to the mask file."""
+    """Timed from the CT file to the mask file."""
     import torch
     from nnunetv2.imageio.simpleitk_reader_writer import SimpleITKIO
     from nnunetv2.inference.predict_from_raw_data import nnUNetPredictor
@@ -81,7 +81,7 @@ def predict(work, ct, output):
     SimpleITKIO().write_seg(
         predictor.predict_single_npy_array(image, properties), str(output), properties
     )
-    print(time.perf_counter() - start)
+    return {"seconds": time.perf_counter() - start}
 
 
 if __name__ == "__main__":
@@ -93,4 +93,4 @@ if __name__ == "__main__":
     os.environ.update(nnUNet_compile="f", nnUNet_n_proc_DA="2")
     # Looking for a trainer imports them all, and this unused one would need timm.
     sys.modules["dynamic_network_architectures.architectures.primus"] = MagicMock()
-    {"train": train, "predict": predict}[action](*paths)
+    print(json.dumps({"train": train, "predict": predict}[action](*paths)))

@@ -5,10 +5,10 @@ from pathlib import Path
 
 import numpy as np
 import slicer
-from slicer_host import application, pictures
-from slicer_host.user import User
 
 from AutoSegDoseLib.core.volume import Volume
+from slicer_host import application, pictures
+from slicer_host.user import User
 
 FOLDER = Path(__file__).parents[2] / "Resources" / "screenshots"
 

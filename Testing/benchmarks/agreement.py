@@ -1,0 +1,70 @@
+"""Accuracy beside the peers that need environments of their own."""
+
+import numpy as np
+from scipy import ndimage
+from support.generated import dice
+from support.outside import nelms_rows, real_case
+
+import AutoSegDoseLib as asd
+from AutoSegDoseLib.io.image import read_image
+
+from . import inputs
+from .clock import ask_peer
+from .peers.nnunet import ORGANS
+
+FIGURES = ["Dmean", "D99%", "D95%", "D5%", "D1%", "D0.03cc"]
+
+
+def report(scratch):
+    nelms()
+    slabs()
+    for name in ("pelvis-002", "lung1-002", "breast"):
+        nnunet(name, scratch)
+
+
+def nelms():
+    rows = list(nelms_rows("2"))
+    ours = (asd.dvh(dose, drawn, metrics=FIGURES).structures.values() for drawn, dose, _ in rows)
+    results = {
+        "ours": [
+            next(s.metrics | {"volume_cc": s.volume_cc} for s in each if s.volume_cc)
+            for each in ours
+        ]
+    }
+    for name, task in (("dicompyler-core", "dvhs"), ("supersampled", "supersampled_dvhs")):
+        answers = (ask_peer("rt", task, *row[:2])["result"] for row in rows)
+        results[name] = [next(iter(each.values())) for each in answers]
+    for name, found in results.items():
+        errors = [
+            abs(value / row[2][key] - 1)
+            for row, figures in zip(rows, found, strict=True)
+            for key, value in figures.items()
+        ]
+        over = np.greater(errors, 0.03).sum()
+        print(f"Nelms test 2, {name}: {over} of {len(errors)} over 3%, mean {np.mean(errors):.2%}")
+
+
+def slabs():
+    from support.beams import on_axis_gy, tank
+
+    from AutoSegDoseLib.planning.machine import read_machine
+
+    water, *ours = (on_axis_gy(tank(150, hu), read_machine(), 100) for hu in (0, -700, 800))
+    for name, own, theirs in zip(("lung", "bone"), ours, ask_peer("radplan", "slabs"), strict=True):
+        share = own / water
+        print(f"Behind {name}: {share:.4f}, pyRadPlan {theirs:.4f} ({share / theirs - 1:+.1%})")
+
+
+def nnunet(name, scratch):
+    ct, predicted = scratch / f"{name}.nii.gz", scratch / f"{name}-nnunet.nii.gz"
+    model = inputs.imported_model(scratch)
+    if not predicted.exists():
+        inputs.as_image(asd.load_ct(real_case(name)).read_hounsfield(), ct)
+        ask_peer("nnunet", "predict", inputs.NNUNET_WORK, ct, predicted)
+    labels = read_image(predicted)
+    for each in asd.contour(ct, model=model, device="cpu"):
+        mask, theirs = each.full_mask(labels.grid), labels.voxels == 1 + ORGANS.index(each.name)
+        pieces = ndimage.label(theirs, np.ones((3, 3, 3)))[0]
+        same = pieces == np.bincount(pieces[mask & theirs]).argmax()
+        scores = f"{dice(mask, theirs):.4f}; without stray pieces {dice(mask, same):.4f}"
+        print(f"nnunetv2, {name}, {each.name}: DSC {scores}")
