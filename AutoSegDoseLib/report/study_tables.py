@@ -32,8 +32,8 @@ def overview_tables(record: Record) -> list[Table]:
         for organ, figures in of["geometry"].items()
     ]
     note = (
-        f"{summary['cases']} case(s), {summary['failed']} with a failure. Mean (SD). A missed organ "
-        "counts with a DSC of 0, and has no distances."
+        f"{summary['cases']} case(s), {summary['failed']} with a failure. Mean (SD). A missed "
+        "organ counts with a DSC of 0, and has no distances."
     )
     headings = ["Source", "Organ", "n", "Missed", *(COLUMNS[key][0] for key in keys)]
     return [Table("Summary", headings, rows, 2, note), _failures(record)]
