@@ -24,7 +24,7 @@ add_subdirectory(AutoSegDose)
 file(GLOB_RECURSE library_scripts CONFIGURE_DEPENDS RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}"
   AutoSegDoseLib/*.py)
 file(GLOB_RECURSE library_data CONFIGURE_DEPENDS RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}"
-  AutoSegDoseLib/*.toml AutoSegDoseLib/*.json AutoSegDoseLib/*.html AutoSegDoseLib/*.safetensors)
+  AutoSegDoseLib/*.pyi AutoSegDoseLib/*.toml AutoSegDoseLib/*.json AutoSegDoseLib/*.html AutoSegDoseLib/*.safetensors)
 ctkMacroCompilePythonScript(
   TARGET_NAME AutoSegDoseLib
   SCRIPTS "${library_scripts};Resources/batch.py"

@@ -1,4 +1,5 @@
 PYTHON ?= python3
+SLICER_PYTHON ?= python3.12
 VENV ?= .venv
 DATA ?= $(or $(AUTOSEGDOSE_TEST_DATA),../shared/data)
 BIN := $(VENV)/bin
@@ -6,7 +7,7 @@ PIP := $(BIN)/python -m pip install --quiet
 INSTALLED := $(VENV)/installed
 TORCH := torch==2.13.0
 
-.PHONY: demo test lint validate benchmark screenshots weights
+.PHONY: demo test lint validate installs benchmark screenshots weights
 
 demo: $(INSTALLED)
 	$(BIN)/autosegdose demo
@@ -24,6 +25,9 @@ lint: $(INSTALLED)
 validate: $(INSTALLED)
 	$(PIP) --editable ".[crosscheck]"
 	$(BIN)/pytest -m validation -s
+
+installs:
+	Testing/validation/installs.sh $(PYTHON) $(SLICER_PYTHON) "$(DATA)"
 
 benchmark: $(INSTALLED) build/rt build/nnunet build/radplan
 	$(PIP) --editable ".[crosscheck]" surface-distance==0.1

@@ -39,9 +39,14 @@ def export(tmp_path, monkeypatch):
 
 def test_the_library_page(export):
     exec("\n".join(examples("library.md", "python")), names := {})
-    assert names["scores"].test == "Retto" and names["scores"].dsc > 0.8
+    assert names["scores"].test == "Rectum" and names["scores"].dsc > 0.8
     assert names["pass_percent"] > 60
-    assert 5 < names["rectum"].structures["Retto"].metrics["V50Gy"] < 50
+    assert 5 < names["rectum"].structures["Rectum"].metrics["V50Gy"] < 50
+    means = [
+        getattr(names["both"], side).structures["Urine"].metrics["Dmean"]
+        for side in ("reference", "test")
+    ]
+    assert means[1] == pytest.approx(1.05 * means[0], rel=1e-4)
     change = names["one_dose"].dvh["Prostata"]["Dmean"]
     assert (change.reference, change.test) == pytest.approx((74, 74), abs=2)
     grown_mm = np.ptp(names["ptv"].hull_mm, axis=0) - np.ptp(
@@ -57,6 +62,7 @@ def test_the_commands_of_the_tasks(export):
         result = run(*shlex.split(line)[1:])
         assert result.exit_code == 0, (line, result.stderr)
     assert asd.load_structures("corrected.dcm").names == ORGANS
+    assert asd.load_structures("merged.dcm").names == ["Prostata", "Vescica", "Retto", *ORGANS]
 
 
 def test_the_script_of_the_tasks_needs_no_main_guard(export, tmp_path):
@@ -70,8 +76,8 @@ def test_the_script_of_the_tasks_needs_no_main_guard(export, tmp_path):
     done = subprocess.run(command, capture_output=True, text=True, env=environment)
     assert done.returncode == 0, done.stderr
     trained, first, second, last = done.stdout.splitlines()
-    assert trained == "{} {}" and last.startswith("[] study")
-    assert first.startswith("case-0001 {'Prostate': 0.") and first[9:] == second[9:]
+    assert trained == "{} {}" and last.startswith("{} study")
+    assert first.startswith("A {'Prostate': 0.") and first[1:] == second[1:]
 
 
 def test_the_toml_examples(tmp_path):
@@ -83,7 +89,7 @@ def test_the_toml_examples(tmp_path):
 
 def test_the_library_page_names_everything_at_the_top():
     page = (CHECKOUT / "docs" / "library.md").read_text("utf-8")
-    assert [name for name in asd.__all__ if not re.search(rf"`{name}\(|`asd\.{name}`", page)] == []
+    assert [name for name in asd.__all__ if not re.search(rf"`{name}[(`]", page)] == []
     assert all(getattr(asd, name).__doc__ for name in asd.__all__)
 
 

@@ -15,6 +15,7 @@ from AutoSegDoseLib.io.ct import Ct, ct_of_files, open_ct
 from AutoSegDoseLib.io.dose import read_dose
 from AutoSegDoseLib.io.structures import read_structures
 from AutoSegDoseLib.workflows.contour_patients import only_ct, patients_in
+from AutoSegDoseLib.workflows.inputs import is_pattern
 from AutoSegDoseLib.workflows.study_job import MASKS, SOURCES
 
 from . import install
@@ -24,7 +25,17 @@ from .views import show_ct
 from .volumes import add_dose, add_volume
 
 INSTALL, SAVE_SCENE, SCENE = "--install", "--save-scene", "scene.mrb"
-WITH_SCENES = ("contour", "demo", "compare", "dvh", "gamma", "plan", "impact", "study")
+WITH_SCENES = (
+    "contour",
+    "demo",
+    "compare",
+    "compare-doses",
+    "dvh",
+    "gamma",
+    "plan",
+    "impact",
+    "study",
+)
 
 
 @dataclass
@@ -77,7 +88,8 @@ def _parsed(command: list[str]) -> dict[str, Any]:
 
 def _cases(command: str, given: dict[str, Any]) -> list[Case]:
     def paths(*keys: str) -> dict[str, Path]:
-        return {key.capitalize(): Path(given[key]) for key in keys if given.get(key)}
+        found = {key.capitalize(): Path(given[key]) for key in keys if given.get(key)}
+        return {name: path for name, path in found.items() if not is_pattern(path)}
 
     folder = Path(given["output"])
     if command == "study":
@@ -96,7 +108,8 @@ def _cases(command: str, given: dict[str, Any]) -> list[Case]:
         paths("dose"),
         given.get("gy_per_unit"),
     )
-    (case.doses if command == "gamma" else case.structures).update(paths("reference", "test"))
+    compared = case.doses if command in ("gamma", "compare-doses") else case.structures
+    compared.update(paths("reference", "test"))
     if command in ("contour", "demo"):
         case.structures["AutoSegDose"] = folder / MASKS
     if command in ("plan", "impact", "demo"):

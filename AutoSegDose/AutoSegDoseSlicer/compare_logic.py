@@ -38,7 +38,7 @@ def pairs_by_name(reference: Node | None, test: Node | None) -> dict[str, str | 
     tests = list(segment_ids(test))
     for name in pairs:
         with suppress(InputError):
-            pairs[name] = built_in_names().find(name, tests)
+            pairs[name] = built_in_names().partner(name, tests)
     return pairs
 
 

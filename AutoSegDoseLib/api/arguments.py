@@ -27,7 +27,8 @@ def source(given: AnyPath | Loaded, kind: type[Loaded]) -> Path | Loaded:
         return given
     if isinstance(given, str | PathLike):
         return path(given)
-    raise TypeError(f"Give a path or a {kind.__name__} here, not a {type(given).__name__}.")
+    hint = " structures_from_masks and dose_from_array take arrays." * hasattr(given, "shape")
+    raise TypeError(f"Give a path or a {kind.__name__} here, not a {type(given).__name__}.{hint}")
 
 
 def optional_source(given: AnyPath | Loaded | None, kind: type[Loaded]) -> Path | Loaded | None:

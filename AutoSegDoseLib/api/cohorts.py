@@ -5,8 +5,8 @@ from pathlib import Path
 
 from ..core.packages import naming_what_lacks
 from ..core.progress import Progress, silent
-from ..core.status import Status
-from ..workflows.study import PAGE
+from ..report.study_tables import failures_table
+from ..workflows.study import PAGE, PRIVATE, known_pseudonyms
 from ..workflows.study import study as workflow
 from ..workflows.study_job import StudyOptions
 from .arguments import AnyPath, OneOrMore, listed, optional_path, path
@@ -15,11 +15,15 @@ from .results import Result, Scores, scores_of
 
 @dataclass(frozen=True, eq=False)
 class StudyResult(Result):
+    """What `study` returns."""
+
     report: Path
-    failed: list[str]
-    """The pseudonyms of the cases with a failure or a missed organ."""
+    failures: dict[str, list[str]]
+    """The causes, by pseudonym, for each case with a failed step or a missed organ."""
     geometry: dict[str, dict[str, dict[str, Scores]]] = field(repr=False)
     """By source, pseudonym and organ."""
+    names: dict[str, str] = field(repr=False)
+    """Each pseudonym's folder or patient. It identifies them."""
 
 
 @naming_what_lacks()
@@ -59,5 +63,9 @@ def study(
     for name, case in record["cases"].items():
         for source, result in case["sources"].items():
             geometry.setdefault(source, {})[name] = scores_of(result["geometry"] or {})
-    failed = [name for name, case in record["cases"].items() if case["status"] != Status.OK]
-    return StudyResult(record, path(output) / PAGE, failed, geometry)
+    failures: dict[str, list[str]] = {}
+    for name, source, cause in failures_table(record).rows:
+        failures.setdefault(name, []).append(f"{source}: {cause}" if source else cause)
+    known = known_pseudonyms(path(output) / PRIVATE)
+    names = {pseudonym: name for name, pseudonym in known.items() if pseudonym in record["cases"]}
+    return StudyResult(record, path(output) / PAGE, failures, geometry, names)

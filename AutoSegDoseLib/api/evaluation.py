@@ -1,4 +1,4 @@
-"""`compare`, `dvh` and `gamma`."""
+"""`compare`, `dvh`, `gamma` and `compare_doses`."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -9,12 +9,14 @@ from ..core.dose import Dose
 from ..core.errors import InputError
 from ..core.packages import naming_what_lacks
 from ..core.progress import Progress, silent
-from ..core.structure import StructureSet
+from ..core.structure import Structure, StructureSet
 from ..core.volume import Volume
 from ..io.ct import Ct
 from ..metrics.gamma import Criteria
+from ..report.tables import SIDES, Record
 from ..workflows.compare import CompareOptions
 from ..workflows.compare import compare as compare_workflow
+from ..workflows.compare_doses import compare_doses as doses_workflow
 from ..workflows.dvh import DvhOptions
 from ..workflows.dvh import dvh as dvh_workflow
 from ..workflows.gamma import Regions
@@ -33,13 +35,22 @@ from .results import Figures, Goal, Result, Scores, figures_of, goals_of, scores
 
 @dataclass(frozen=True, eq=False)
 class CompareResult(Result):
+    """What `compare` returns."""
+
     organs: dict[str, Scores]
-    """By the reference's names."""
+    """By the reference's names. One that the test lacks is `absent`, with a DSC of 0."""
+
+    @property
+    def paired(self) -> dict[str, Scores]:
+        return {name: each for name, each in self.organs.items() if each.test}
 
 
 @dataclass(frozen=True, eq=False)
 class DvhResult(Result):
+    """What `dvh` returns."""
+
     structures: dict[str, Figures]
+    """By the names in `rois`, or without those by their own."""
     limits: list[Goal]
     doses_gy: np.ndarray = field(repr=False)
     curves: dict[str, np.ndarray] = field(repr=False)
@@ -48,6 +59,8 @@ class DvhResult(Result):
 
 @dataclass(frozen=True, eq=False)
 class GammaResult(Result):
+    """What `gamma` returns."""
+
     pass_percent: float
     points: int
     mean_gamma: float
@@ -55,6 +68,15 @@ class GammaResult(Result):
     """Each structure."""
     map: Volume = field(repr=False)
     """On the reference's grid; NaN where a voxel is not a gamma point."""
+
+
+@dataclass(frozen=True, eq=False)
+class DosesResult(Result):
+    """What `compare_doses` returns."""
+
+    reference: DvhResult
+    test: DvhResult
+    gamma: GammaResult
 
 
 @naming_what_lacks()
@@ -116,10 +138,7 @@ def dvh(
         ignore_frame=ignore_frame,
         progress=progress,
     )
-    figures = figures_of(run.record["structures"])
-    goals = goals_of(run.record["limits"])
-    curves = {structure.name: curve for structure, curve in run.curves.items()}
-    return DvhResult(run.record, figures, goals, run.doses_gy, curves)
+    return _dvh_result(run.record, run.doses_gy, run.curves)
 
 
 @naming_what_lacks()
@@ -142,24 +161,68 @@ def gamma(
 ) -> GammaResult:
     """The gamma index at the reference's voxels, in 2D or 3D, on any two grids."""
     drawn = optional_source(structures, StructureSet)
-    if rois and not drawn:
+    if rois and drawn is None:
         raise InputError("rois needs structures.")
     run = gamma_workflow(
         source(reference, Dose),
         source(test, Dose),
         optional_path(output),
         Criteria(dose_percent, distance_mm, cutoff_percent, local, prescription_gy, cap),
-        Regions(drawn, listed(rois), optional_path(aliases)) if drawn else None,
+        None if drawn is None else Regions(drawn, listed(rois), optional_path(aliases)),
         ignore_frame=ignore_frame,
         progress=progress,
     )
-    record = run.record
-    inside = {name: each["pass_percent"] for name, each in record["structures"].items()}
-    return GammaResult(
-        record,
-        record["pass_percent"],
-        record["points"],
-        record["mean_gamma"],
-        inside,
-        run.gamma.map,
+    return _gamma_result(run.record, run.gamma.map)
+
+
+@naming_what_lacks()
+def compare_doses(
+    reference: AnyPath | Dose,
+    test: AnyPath | Dose,
+    structures: AnyPath | StructureSet,
+    output: AnyPath | None = None,
+    *,
+    rois: OneOrMore = (),
+    metrics: OneOrMore = (),
+    prescription_gy: float | None = None,
+    limits: AnyPath | None = None,
+    dose_percent: float = Criteria.dose_percent,
+    distance_mm: float = Criteria.distance_mm,
+    cutoff_percent: float = Criteria.cutoff_percent,
+    local: bool = False,
+    aliases: AnyPath | None = None,
+    ignore_frame: bool = False,
+    progress: Progress = silent,
+) -> DosesResult:
+    """Two plans side by side: `dvh` of each, and `gamma`."""
+    files = optional_path(limits), optional_path(aliases)
+    run = doses_workflow(
+        source(reference, Dose),
+        source(test, Dose),
+        source(structures, StructureSet),
+        optional_path(output),
+        DvhOptions(listed(rois), listed(metrics), prescription_gy, DvhOptions.end_caps, *files),
+        Criteria(dose_percent, distance_mm, cutoff_percent, local, prescription_gy),
+        ignore_frame,
+        progress=progress,
     )
+    ours, theirs = (
+        _dvh_result(run.record[side], run.doses_gy, {s: both[n] for s, both in run.curves.items()})
+        for n, side in enumerate(SIDES)
+    )
+    return DosesResult(run.record, ours, theirs, _gamma_result(run.record["gamma"], run.gamma.map))
+
+
+def _dvh_result(
+    record: Record, doses_gy: np.ndarray, curves: dict[Structure, np.ndarray]
+) -> DvhResult:
+    asked = {name: typed for typed, name in record["matches"].items()}
+    figures = figures_of({asked.get(n, n): each for n, each in record["structures"].items()})
+    named = {asked.get(each.name, each.name): curve for each, curve in curves.items()}
+    return DvhResult(record, figures, goals_of(record["limits"]), doses_gy, named)
+
+
+def _gamma_result(record: Record, gammas: Volume) -> GammaResult:
+    inside = {name: each["pass_percent"] for name, each in record["structures"].items()}
+    figures = record["pass_percent"], record["points"], record["mean_gamma"]
+    return GammaResult(record, *figures, inside, gammas)

@@ -6,9 +6,9 @@ from ..core.dose import Dose
 from ..core.packages import naming_what_lacks
 from ..core.structure import StructureSet
 from ..io.ct import Ct, open_ct
-from ..workflows.convert import convert
+from ..workflows.convert import ConvertOptions, convert
 from ..workflows.inputs import dose_with_plan, read_drawn
-from .arguments import AnyPath, optional_source, path
+from .arguments import AnyPath, optional_path, optional_source, path
 
 
 @naming_what_lacks()
@@ -41,11 +41,12 @@ def save(
     output: AnyPath,
     ct: AnyPath | Ct | None = None,
     *,
+    add_to: AnyPath | None = None,
     overwrite: bool = False,
     ignore_frame: bool = False,
 ) -> list[str]:
     """Write in the format that `output` names, as `convert` does. Returns warnings."""
     if not isinstance(content, StructureSet | Dose):
         raise TypeError(f"Give a StructureSet or a Dose here, not a {type(content).__name__}.")
-    given = optional_source(ct, Ct)
-    return convert(content, path(output), given, None, overwrite, ignore_frame)["warnings"]
+    options = ConvertOptions(None, (), optional_path(add_to), overwrite, ignore_frame)
+    return convert(content, path(output), optional_source(ct, Ct), options)["warnings"]

@@ -21,6 +21,8 @@ from .results import Figures, Goal, Result, Scores, figures_of, goals_of, scores
 
 @dataclass(frozen=True, eq=False)
 class PlanResult(Result):
+    """What `plan` returns."""
+
     conformity_index: float
     figures: dict[str, Figures]
     goals: list[Goal]
@@ -44,6 +46,8 @@ class Change:
 
 @dataclass(frozen=True, eq=False)
 class ImpactResult(Result):
+    """What `impact` returns."""
+
     geometry: dict[str, Scores]
     dvh: dict[str, dict[str, Change]]
     """By structure and metric."""

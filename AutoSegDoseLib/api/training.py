@@ -14,6 +14,8 @@ from .results import Result
 
 @dataclass(frozen=True, eq=False)
 class TrainResult(Result):
+    """What `train` returns."""
+
     model: Path
     """The folder, to give as `model`."""
     mean_dsc: dict[str, float]

@@ -7,7 +7,7 @@ from typer import Argument, Exit, Option, echo
 
 from ..report.contour_tables import patients_tables, review_tables, volume_tables
 from ..report.impact_tables import impact_tables
-from .options import CT, STRUCTURES, Aliases, AsJson, Device, IgnoreFrame, ModelName, Output
+from .options import CT, STRUCTURES, AddTo, Aliases, AsJson, Device, IgnoreFrame, ModelName, Output
 from .terminal import running, show
 
 
@@ -19,9 +19,7 @@ def contour(
     ] = None,
     model: ModelName = None,
     device: Device = "auto",
-    add_to: Annotated[
-        Path | None, Option(help="Add the organs to a copy of this RTSTRUCT.")
-    ] = None,
+    add_to: AddTo = None,
     ignore_frame: IgnoreFrame = False,
     as_json: AsJson = False,
 ) -> None:

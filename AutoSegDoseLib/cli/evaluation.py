@@ -1,4 +1,4 @@
-"""`compare`, `dvh`, `gamma` and `selftest`."""
+"""`compare`, `dvh`, `gamma`, `compare-doses` and `selftest`."""
 
 from pathlib import Path
 from typing import Annotated
@@ -6,17 +6,25 @@ from typing import Annotated
 from typer import BadParameter, Exit, Option
 
 from ..core.status import Status
-from ..report.dose_tables import dvh_tables, gamma_tables
+from ..report.dose_tables import dose_comparison_tables, dvh_tables, gamma_tables
 from ..report.geometry_tables import compare_tables
 from ..report.selftest_tables import selftest_tables
+from ..report.tables import Record
 from .options import (
     DOSE,
     STRUCTURES,
+    TEST,
     Aliases,
     AsJson,
+    CutoffPercent,
+    DistanceMm,
+    DosePercent,
+    DvhRois,
     GyPerUnit,
     IgnoreFrame,
     Limits,
+    Local,
+    Metrics,
     OptionalOutput,
     Output,
     ReferenceCt,
@@ -26,7 +34,7 @@ from .terminal import running, show
 
 def compare(
     reference: Annotated[Path, Option(help=STRUCTURES)],
-    test: Annotated[Path, Option(help="The structures to judge.")],
+    test: Annotated[Path, Option(help=TEST)],
     ct: ReferenceCt = None,
     pair: Annotated[
         list[str] | None, Option(help="REFERENCE=TEST; repeat for more. Default: all, by name.")
@@ -71,13 +79,8 @@ def compare(
 def dvh(
     dose: Annotated[Path, Option(help=DOSE)],
     structures: Annotated[Path, Option(help=STRUCTURES)],
-    roi: Annotated[list[str] | None, Option(help="Only this structure; repeat for more.")] = None,
-    metric: Annotated[
-        list[str] | None,
-        Option(
-            help="Such as Dmean, D98%, D2cc, V50Gy, V95%, gEUD(-10), CI or HI; repeat for more."
-        ),
-    ] = None,
+    roi: DvhRois = None,
+    metric: Metrics = None,
     prescription_gy: Annotated[float | None, Option(help="Default: the plan's.")] = None,
     output: OptionalOutput = None,
     end_caps: Annotated[
@@ -90,7 +93,7 @@ def dvh(
     gy_per_unit: GyPerUnit = None,
     as_json: AsJson = False,
 ) -> None:
-    """Compute dose-volume histograms and their metrics, and check dose limits."""
+    """Compute one dose's histograms and metrics, and check limits. For two: compare-doses."""
     with running() as progress:
         from ..workflows.dvh import DvhOptions
         from ..workflows.dvh import dvh as workflow
@@ -98,23 +101,19 @@ def dvh(
         options = DvhOptions(roi or (), metric or (), prescription_gy, end_caps, limits, aliases)
         run = workflow(dose, structures, output, options, ct, ignore_frame, gy_per_unit, progress)
     show(run.record, dvh_tables(run.record), as_json, output)
-    raise Exit(
-        int(any(each["status"] == Status.ABSENT for each in run.record["structures"].values()))
-    )
+    raise Exit(_any_absent(run.record))
 
 
 def gamma(
     reference: Annotated[Path, Option(help=DOSE)],
     test: Annotated[Path, Option(help="The dose to judge. It is searched and interpolated.")],
-    dose_percent: Annotated[float, Option(help="The dose criterion.")] = 3.0,
-    distance_mm: Annotated[float, Option(help="The distance criterion.")] = 3.0,
-    cutoff_percent: Annotated[float, Option(help="Lower reference doses are left out.")] = 10.0,
+    dose_percent: DosePercent = 3.0,
+    distance_mm: DistanceMm = 3.0,
+    cutoff_percent: CutoffPercent = 10.0,
     prescription_gy: Annotated[
         float | None, Option(help="What 100% is. Default: the reference's maximum.")
     ] = None,
-    local: Annotated[
-        bool, Option("--local", help="The dose criterion is relative to each point's own dose.")
-    ] = False,
+    local: Local = False,
     cap: Annotated[float, Option(help="Higher gamma values are given as this.")] = 2.0,
     structures: Annotated[Path | None, Option(help="Give a pass rate for each of these.")] = None,
     roi: Annotated[
@@ -140,6 +139,46 @@ def gamma(
         switches = cross_check, ignore_frame, gy_per_unit
         run = workflow(reference, test, output, criteria, regions, *switches, progress)
     show(run.record, gamma_tables(run.record), as_json, output)
+
+
+def compare_doses(
+    reference: Annotated[Path, Option(help=DOSE)],
+    test: Annotated[Path, Option(help="The dose to judge.")],
+    structures: Annotated[Path, Option(help=STRUCTURES)],
+    output: OptionalOutput = None,
+    roi: DvhRois = None,
+    metric: Metrics = None,
+    prescription_gy: Annotated[
+        float | None, Option(help="Default: the reference plan's; for gamma, its maximum.")
+    ] = None,
+    limits: Limits = None,
+    dose_percent: DosePercent = 3.0,
+    distance_mm: DistanceMm = 3.0,
+    cutoff_percent: CutoffPercent = 10.0,
+    local: Local = False,
+    aliases: Aliases = None,
+    ignore_frame: IgnoreFrame = False,
+    gy_per_unit: GyPerUnit = None,
+    as_json: AsJson = False,
+) -> None:
+    """Compare two plans side by side: DVH figures, dose limits and gamma."""
+    with running() as progress:
+        from ..metrics.gamma import Criteria
+        from ..workflows.compare_doses import compare_doses as workflow
+        from ..workflows.dvh import DvhOptions
+
+        options = DvhOptions(
+            roi or (), metric or (), prescription_gy, limits=limits, aliases=aliases
+        )
+        criteria = Criteria(dose_percent, distance_mm, cutoff_percent, local, prescription_gy)
+        switches = ignore_frame, gy_per_unit, progress
+        record = workflow(reference, test, structures, output, options, criteria, *switches).record
+    show(record, dose_comparison_tables(record), as_json, output)
+    raise Exit(_any_absent(record["reference"]))
+
+
+def _any_absent(dvh_record: Record) -> int:
+    return int(any(each["status"] == Status.ABSENT for each in dvh_record["structures"].values()))
 
 
 def selftest(output: Output = Path("autosegdose-selftest"), as_json: AsJson = False) -> None:

@@ -6,7 +6,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from ..report.contour_tables import volume_tables
-from .options import Aliases, AsJson, GyPerUnit, IgnoreFrame, ReferenceCt
+from .options import AddTo, Aliases, AsJson, GyPerUnit, IgnoreFrame, ReferenceCt
 from .terminal import running, show
 from .tree import inventory_tree
 
@@ -33,6 +33,10 @@ def convert(
     content: Annotated[
         str | None, Option("--as", help="structures or dose, where IN could be either.")
     ] = None,
+    label: Annotated[
+        list[str] | None, Option(help="VALUE=NAME, for a label map without names; repeat for more.")
+    ] = None,
+    add_to: AddTo = None,
     overwrite: Annotated[bool, Option("--overwrite", help="Replace files that exist.")] = False,
     ignore_frame: IgnoreFrame = False,
     gy_per_unit: GyPerUnit = None,
@@ -40,9 +44,9 @@ def convert(
 ) -> None:
     """Write structures or a dose in another format."""
     with running() as progress:
+        from ..workflows.convert import ConvertOptions
         from ..workflows.convert import convert as workflow
 
-        record = workflow(
-            source, output, ct, content, overwrite, ignore_frame, gy_per_unit, progress
-        )
+        options = ConvertOptions(content, label or (), add_to, overwrite, ignore_frame, gy_per_unit)
+        record = workflow(source, output, ct, options, progress)
     show(record, volume_tables(record.get("structures", {})), as_json)

@@ -8,6 +8,7 @@ import typer
 
 from .. import __version__
 from . import contouring, evaluation, files, models, planning, study
+from .options import StrictCommand
 
 app = typer.Typer(
     add_completion=False,
@@ -24,13 +25,14 @@ for command in (
     evaluation.compare,
     evaluation.dvh,
     evaluation.gamma,
+    evaluation.compare_doses,
     planning.plan,
     planning.impact,
     study.study,
     evaluation.selftest,
     models.train,
 ):
-    app.command()(command)
+    app.command(cls=StrictCommand)(command)
 app.add_typer(models.models, name="models")
 
 

@@ -7,7 +7,7 @@ from typer import Argument, Option, Typer
 
 from ..report.model_tables import imported_tables, models_tables, training_tables
 from ..report.tables import Table
-from .options import Aliases, AsJson, Device
+from .options import Aliases, AsJson, Device, StrictCommand
 from .terminal import running, show
 
 models = Typer(no_args_is_help=True, help="List, import, download and remove models.")
@@ -76,7 +76,7 @@ def list_models(as_json: AsJson = False) -> None:
     show(record, models_tables(record), as_json)
 
 
-@models.command("import")
+@models.command("import", cls=StrictCommand)
 def import_model(
     results: Annotated[
         list[Path], Argument(help="nnU-Net v2 results folders, or their zip archives.")

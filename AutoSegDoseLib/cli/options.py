@@ -1,11 +1,13 @@
 """Options that several commands share."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Option
+from typer.core import TyperCommand
 
 STRUCTURES = "An RTSTRUCT, a .seg.nrrd, a label map or a folder of masks."
+TEST = 'The structures to judge, or a pattern of ROI names in the reference, such as "*_DL".'
 CT = "A DICOM folder, or a NIfTI or NRRD file."
 DOSE = "An RTDOSE, a folder of beam doses, or a NIfTI or NRRD file in Gy."
 
@@ -38,3 +40,26 @@ Machine = Annotated[str, Option(help="A built-in machine, or a TOML file.")]
 Densities = Annotated[
     Path | None, Option(help="A TOML table from HU to density. Default: generic.")
 ]
+AddTo = Annotated[Path | None, Option(help="Add the structures to a copy of this RTSTRUCT.")]
+DosePercent = Annotated[float, Option(help="The dose criterion.")]
+DistanceMm = Annotated[float, Option(help="The distance criterion.")]
+CutoffPercent = Annotated[float, Option(help="Lower reference doses are left out.")]
+Local = Annotated[
+    bool, Option("--local", help="The dose criterion is relative to each point's own dose.")
+]
+DvhRois = Annotated[list[str] | None, Option(help="Only this structure; repeat for more.")]
+Metrics = Annotated[
+    list[str] | None,
+    Option(help="Such as Dmean, D98%, D2cc, V50Gy, V95%, gEUD(-10), CI or HI; repeat for more."),
+]
+
+
+class StrictCommand(TyperCommand):
+    """Of two values for one option, Typer would drop the first in silence."""
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        given: list[Any] = self.make_parser(ctx).parse_args(list(args))[2]
+        for option in (each for each in given if given.count(each) > 1):
+            if not (option.multiple or option.is_flag or ctx.resilient_parsing):
+                ctx.fail(f"{option.opts[0]} is given twice, but takes one value.")
+        return super().parse_args(ctx, args)

@@ -10,6 +10,7 @@ from .options import (
     CT,
     DOSE,
     STRUCTURES,
+    TEST,
     Aliases,
     AsJson,
     Densities,
@@ -58,7 +59,7 @@ def impact(
     ct: Ct,
     reference: Annotated[Path, Option(help=STRUCTURES)],
     output: Output,
-    test: Annotated[Path | None, Option(help="The structures to judge. Default: our own.")] = None,
+    test: Annotated[Path | None, Option(help=f"{TEST} Default: our own.")] = None,
     dose: Annotated[
         Path | None, Option(help=f"Read this on both sets, and plan nothing. {DOSE}")
     ] = None,

@@ -1,12 +1,12 @@
 """Which of a case's files and ROIs are the CT, the reference, the tests and the dose."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from ..core.dose import Plan
 from ..core.errors import InputError
+from ..core.name_patterns import compiled, stems_of
 from ..core.names import Names
 from ..core.organs import default_colour
 from ..core.structure import StructureSet
@@ -57,7 +57,7 @@ class Case:
             raise Unusable("The CT cannot be read.", " ".join(self._found.unreadable))
         patterns = [each for each in rules.sources if self._is_roi_pattern(each)]
         others = {
-            name for each in patterns for name in _stems(each, self._set.content.names).values()
+            name for each in patterns for name in stems_of(each, self._set.content.names).values()
         }
         own = [each for each in self._set.content.structures if each.name not in others]
         self.whole_reference = replace(self._set.content, structures=own)
@@ -72,7 +72,7 @@ class Case:
 
     def test(self, source: str) -> Matched:
         if self._is_roi_pattern(source):
-            found, stems = self._set, _stems(source, self._set.content.names)
+            found, stems = self._set, stems_of(source, self._set.content.names)
         else:
             found = self._test_set(source)
             self.check_frame(found.content.frame_uid)
@@ -185,23 +185,8 @@ def _check_frames(first: str | None, second: str | None, what: str) -> None:
         raise Unusable(f"{what} lie in different frames of reference.", str(error)) from error
 
 
-def _pattern(text: str) -> re.Pattern[str]:
-    return re.compile(
-        "(.*)".join(map(re.escape, re.split(r"\*+", text, maxsplit=3))), re.IGNORECASE
-    )
-
-
-def _stems(pattern: str, names: list[str]) -> dict[str, str]:
-    """The names that fit, each by what the stars stand for."""
-    return {
-        "".join(found.groups()): name
-        for name in names
-        if (found := _pattern(pattern).fullmatch(name))
-    }
-
-
 def _fits(pattern: str, found: FoundStructures) -> bool:
-    return any(_pattern(pattern).fullmatch(each) for each in (found.label, found.path.name))
+    return any(compiled(pattern).fullmatch(each) for each in (found.label, found.path.name))
 
 
 def _distinct(sets: list[FoundStructures]) -> list[FoundStructures]:

@@ -65,9 +65,8 @@ def judge_organ(
         findings.append(Finding.at(cause, mask.voxels, mask.grid))
     if segment.dropped_cc > NOTABLE_DROPPED_SHARE * volume_cc:
         findings.append(Finding(f"{segment.dropped_cc:.0f} cc in separate pieces was left out."))
-    structure = Structure(
-        organ.name, mask, default_colour(organ.name, zlib.crc32(organ.name.encode()))
-    )
+    colour = default_colour(organ.name, zlib.crc32(organ.name.encode()))
+    structure = Structure(organ.name, mask, colour, automatic=True)
     return OrganResult(Status.INCOMPLETE if cut else Status.OK, structure, volume_cc, findings)
 
 

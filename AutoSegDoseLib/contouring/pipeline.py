@@ -67,6 +67,9 @@ class Contouring:
 def choose_organs(description: Description, names: Sequence[str]) -> list[str]:
     """The model's spelling of each name or alias. No names means every organ."""
     known = description.organ_names
+    if not built_in_names().find("Lungs", known):
+        lungs = [name for name in names if built_in_names().standardised(name) == "Lungs"]
+        names = [*(n for n in names if n not in lungs), *["Lung_L", "Lung_R"] * bool(lungs)]
     asked = {name: built_in_names().find(name.strip(), known) for name in names}
     for name, organ in asked.items():
         if organ is None:

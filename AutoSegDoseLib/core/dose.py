@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from .errors import refuse_outside
+from .grid import Grid
 from .volume import Volume
 
 SAME_DOSE = 1e-6
@@ -13,13 +14,19 @@ SAME_DOSE = 1e-6
 
 @dataclass(frozen=True, eq=False)
 class Dose:
+    """A dose distribution. `volume.voxels` is its array."""
+
     volume: Volume
     """In Gy."""
     frame_uid: str | None = None
     plan_uid: str | None = None
     warnings: list[str] = field(default_factory=list)
-    plan: "Plan | None" = None
+    plan: "Plan | None" = field(default=None, repr=False)
     """Where it has been looked for and found."""
+
+    @property
+    def grid(self) -> Grid:
+        return self.volume.grid
 
 
 @dataclass(frozen=True)

@@ -57,10 +57,29 @@ class Names:
 
     def is_tagged(self, name: str) -> bool:
         """Whether it says who or what drew it, as `Rectum_DL` does."""
-        return not self._tags.isdisjoint(_words(name))
+        return bool(self._tags_of(name))
 
     def find(self, wanted: str, names: Sequence[str]) -> str | None:
-        """The one of `names` that `wanted` means: itself, another spelling, or the same organ."""
+        """The one of `names` that `wanted` means: itself, another spelling, or the same organ.
+
+        A tag is part of what is wanted: `Rectum_DL` may be `Anorectum_DL`, but is never `Retto`.
+        """
+        tags = self._tags_of(wanted)
+        return self._closest(wanted, [name for name in names if tags <= self._tags_of(name)])
+
+    def partner(self, name: str, others: Sequence[str]) -> str | None:
+        """The same structure in another set, whoever drew it."""
+        return self.find(name, others) or self._closest(name, others)
+
+    def choose(self, wanted: str, names: Sequence[str]) -> str:
+        if found := self.find(wanted, names):
+            return found
+        raise InputError(f"No structure matches '{wanted}'. The set holds: {', '.join(names)}.")
+
+    def _tags_of(self, name: str) -> set[str]:
+        return self._tags.intersection(_words(name))
+
+    def _closest(self, wanted: str, names: Sequence[str]) -> str | None:
         for candidates in self._candidates(wanted, names):
             if len(candidates) > 1:
                 listing = " or ".join(f"'{name}'" for name in candidates)
@@ -68,11 +87,6 @@ class Names:
             if candidates:
                 return candidates[0]
         return None
-
-    def choose(self, wanted: str, names: Sequence[str]) -> str:
-        if found := self.find(wanted, names):
-            return found
-        raise InputError(f"No structure matches '{wanted}'. The set holds: {', '.join(names)}.")
 
     def _candidates(self, wanted: str, names: Sequence[str]) -> Iterator[list[str]]:
         """The closest kind of match first."""

@@ -8,6 +8,7 @@ import numpy as np
 
 from .errors import InputError, printable
 from .grid import Grid
+from .names import built_in_names
 from .organs import Colour, Organ
 from .rasterise import coverage, rasterise
 from .slabs import Slabs
@@ -19,9 +20,20 @@ OWN_PIXEL_MM = 1.0
 
 @dataclass(frozen=True, eq=False)
 class Structure:
+    """One ROI. `full_mask(grid)` gives it as an array of booleans on any grid."""
+
     name: str
     source: Slabs | Volume = field(repr=False)
     colour: Colour = Organ.colour
+    automatic: bool = False
+    """Drawn by a network, and untouched since."""
+
+    def __post_init__(self) -> None:
+        source = self.source
+        if not (
+            source.voxels.dtype == bool if isinstance(source, Volume) else isinstance(source, Slabs)
+        ):
+            raise TypeError(f"{self.name} needs a Volume of booleans. Use structures_from_masks.")
 
     @cached_property
     def slabs(self) -> Slabs:
@@ -65,6 +77,8 @@ class Structure:
 
 @dataclass(frozen=True)
 class StructureSet:
+    """Its length and its loop count the structures; `names` also has the ROIs left out."""
+
     structures: list[Structure]
     left_out: dict[str, str] = field(default_factory=dict)
     """ROIs that enclose no volume, and why."""
@@ -85,17 +99,24 @@ class StructureSet:
         return iter(self.structures)
 
     def __contains__(self, name: object) -> bool:
-        return any(name in (each, each.name) for each in self.structures)
+        return name in self.structures or bool(self._named(str(name)))
+
+    def __len__(self) -> int:
+        return len(self.structures)
 
     def __repr__(self) -> str:
         return f"<{type(self).__name__}: {', '.join(each.name for each in self.structures)}>"
 
     def __getitem__(self, name: str) -> Structure:
-        if structure := self.get(name):
+        """By its own name, or by an alias."""
+        if structure := self._named(name):
             return structure
         if name in self.left_out:
             raise InputError(f"'{name}' cannot be used: {self.left_out[name]}. Choose another ROI.")
         raise InputError(f"No structure is named '{name}'. The set holds: {', '.join(self.names)}.")
+
+    def _named(self, name: str) -> Structure | None:
+        return self.get(name) or self.get(built_in_names().find(name, self.names))
 
 
 def distinct_names(names: list[str]) -> list[str]:

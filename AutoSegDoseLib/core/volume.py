@@ -4,6 +4,7 @@ import itertools
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from .grid import Grid, Window
 
@@ -21,6 +22,12 @@ class Volume:
     def __post_init__(self) -> None:
         if self.voxels.shape != self.grid.shape:
             raise ValueError(f"{self.voxels.shape} voxels do not fit a {self.grid.shape} grid")
+
+    def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> np.ndarray:
+        return np.array(self.voxels, dtype) if copy else np.asarray(self.voxels, dtype)
+
+    def __repr__(self) -> str:
+        return f"<Volume of {self.voxels.shape} {self.voxels.dtype} voxels>"
 
     def crop(self, window: Window) -> "Volume":
         return Volume(self.voxels[window], self.grid.crop(window))

@@ -52,13 +52,13 @@ def image_in_gy(
     image: Volume, source: Path | str, gy_per_unit: float | None, units: str = ""
 ) -> Volume:
     """`units` is DICOM's word for what the values are in, if that is known."""
-    _check_values(source, image.voxels, MAX_STORED)
+    check_dose_values(source, image.voxels, MAX_STORED)
     factor = GY_PER_UNIT.get(units.upper(), gy_per_unit)
     if factor is None and (units or image.voxels.max() > MAX_UNLABELLED_GY):
         finding = f"is in '{units}' units" if units else "is too high to be in Gy"
         raise _no_unit(source, finding, image.voxels)
     values = (image.voxels * (factor or 1.0)).astype(np.float32)
-    return Volume(_check_values(source, values), image.grid)
+    return Volume(check_dose_values(source, values), image.grid)
 
 
 def choose_doses(path: Path) -> tuple[list[RtDose], list[str]]:
@@ -146,7 +146,7 @@ def _in_gy(dose: RtDose, gy_per_unit: float | None) -> np.ndarray:
     if factor is None:
         raise _no_unit(dose.path, f"is in '{dose.units}' units", values)
     with np.errstate(over="ignore"):
-        return _check_values(dose.path, values * np.float32(factor))
+        return check_dose_values(dose.path, values * np.float32(factor))
 
 
 def _no_unit(path: Path | str, finding: str, values: np.ndarray) -> InputError:
@@ -156,7 +156,7 @@ def _no_unit(path: Path | str, finding: str, values: np.ndarray) -> InputError:
     )
 
 
-def _check_values(path: Path | str, values: np.ndarray, most: float = MAX_GY) -> np.ndarray:
+def check_dose_values(path: Path | str, values: np.ndarray, most: float = MAX_GY) -> np.ndarray:
     lowest, highest = float(values.min()), float(values.max())
     if not abs(lowest) <= most or not abs(highest) <= most:
         raise InputError(

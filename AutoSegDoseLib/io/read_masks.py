@@ -50,8 +50,15 @@ def read_masks(paths: list[Path]) -> StructureSet:
     # Not by name, because warnings go into results and a CT is often named after its patient.
     others = len(paths) - len(grids)
     warnings = [f"{others} image(s) of the folder are not masks, and are left out."] * bool(others)
+    warnings += about_unnamed(names)
     largest = max(grids, key=lambda grid: np.prod(grid.shape))
     return StructureSet(structures, left_out, warnings, grid=largest)
+
+
+def about_unnamed(names: list[str]) -> list[str]:
+    count = sum(bool(re.fullmatch(r"Label \d+", name)) for name in names)
+    remedy = "To name them, convert it with --label 1=Prostate."
+    return [f"The label map does not name {count} of its values. {remedy}"] * bool(count)
 
 
 def _read_file(path: Path, alone: bool) -> tuple[Found, Grid]:

@@ -104,7 +104,7 @@ def _add(dataset: Dataset, structures: list[Structure], series: CtSeries, frame:
                 ROINumber=number,
                 ReferencedFrameOfReferenceUID=frame,
                 ROIName=name,
-                ROIGenerationAlgorithm="AUTOMATIC",
+                ROIGenerationAlgorithm="AUTOMATIC" if each.automatic else "",
             )
         )
         drawings.append(_drawing(number, each, series))

@@ -58,6 +58,8 @@ def gamma_tables(record: Record) -> list[Table]:
             f"{check['most_above']:.3f} above."
         )
     rows += [row(name, each["status"], each) for name, each in record["structures"].items()]
+    if any(each["status"] == "incomplete" for each in record["structures"].values()):
+        note += " An incomplete structure reaches out of the reference dose."
     return [Table("", ["Region", "Status", "Points", "Pass (%)", "Mean gamma"], rows, 2, note)]
 
 

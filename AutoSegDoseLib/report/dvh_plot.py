@@ -1,5 +1,7 @@
 """Cumulative dose-volume histograms."""
 
+from itertools import cycle
+
 import numpy as np
 from matplotlib.figure import Figure
 
@@ -10,6 +12,9 @@ from .drawing import hex_colour, literal
 from .tables import Record
 
 MOST_CURVES, LONGEST_NAME = 30, 32
+ALIKE, SAME = 90, 40
+"""Summed differences in red, green and blue."""
+SPARE_COLOURS = ("#000000", "#8c564b", "#7f7f7f", "#6a3d9a", "#006d5b")
 DASHES = ("-", "--", "-.", ":")
 
 
@@ -32,10 +37,12 @@ def dvh_figure(
     """A structure's percentages have one row, or two for a reference dose and a test dose."""
     figure = Figure(figsize=(11, 6.5), layout="constrained")
     axes = figure.subplots()
+    spares = cycle(SPARE_COLOURS)
     lines, colours = [], list[np.ndarray]()
     for structure, percent in list(curves.items())[:MOST_CURVES]:
         colour = np.array(on_white(structure.colour))
-        alike = sum(abs(colour - earlier).sum() < 90 for earlier in colours)
+        gaps = [abs(colour - earlier).sum() for earlier in colours]
+        alike = sum(gap < ALIKE for gap in gaps)
         colours.append(colour)
         shade = hex_colour(tuple(colour.tolist()))
         if percent.ndim == 1:
@@ -43,6 +50,8 @@ def dvh_figure(
                 doses_gy, percent, DASHES[alike % len(DASHES)], color=shade, clip_on=False
             )
         else:
+            # Dashes tell the test from the reference, so only a colour can tell these apart.
+            shade = next(spares) if min(gaps, default=SAME) < SAME else shade
             lines += axes.plot(doses_gy, percent[0], color=shade, clip_on=False)
             axes.plot(doses_gy, percent[1], "--", color=shade, clip_on=False)
     pairs = " Solid: reference. Dashed: test." * any(each.ndim > 1 for each in curves.values())
@@ -60,7 +69,7 @@ def dvh_figure(
     if prescription_gy:
         axes.axvline(prescription_gy, color="grey", linestyle=":", linewidth=1)
     axes.set(xlabel="Dose (Gy)", ylabel="Volume (%)", xlim=(0, doses_gy[-1] * 1.02), ylim=(0, 102))
-    axes.set_title(f"Cumulative DVH.{pairs} {note} Research use only.", loc="left", fontsize=10)
+    axes.set_title(f"Cumulative DVH.{pairs} Research use only.\n{note}", loc="left", fontsize=10)
     axes.grid(color="#e4e8ec")
     axes.spines[["top", "right"]].set_visible(False)
     return figure

@@ -34,6 +34,10 @@ GEOMETRY = {
         },
     },
 }
+NOTES = (
+    "Discordance: the share of the test outside the reference. Miss: the reverse.",
+    "HD95 is the larger of the two directions'; pooled, that of both together.",
+)
 
 
 def compare_tables(record: Record) -> list[Table]:
@@ -45,14 +49,16 @@ def compare_tables(record: Record) -> list[Table]:
     rows = [[n, o["test"] or UNDEFINED, o["status"], *figures(o, main)] for n, o in organs.items()]
     headings = ["Reference", "Test", "Status", *(heading for heading, _ in main.values())]
     tables = [Table(title, headings, rows, 3, _compare_note(record))]
-    for title, columns in others:
+    for (title, columns), note in zip(others, NOTES, strict=True):
         rows = [
             [n, *figures(o, columns)]
             for n, o in organs.items()
             if o["test"] and o["dsc"] is not None
         ]
         tables.append(
-            Table(title, ["Reference", *(heading for heading, _ in columns.values())], rows)
+            Table(
+                title, ["Reference", *(heading for heading, _ in columns.values())], rows, 1, note
+            )
         )
     return tables
 

@@ -4,7 +4,6 @@ from pathlib import Path
 
 import numpy as np
 
-from ..core.grid import Box
 from ..core.structure import Structure
 from ..core.volume import Volume
 from .dose_planes import Scene, dose_figure
@@ -52,10 +51,9 @@ def one_dose_pictures(
     prescription_gy = record["settings"]["prescription_gy"]
     highest_gy = float(dose.voxels.max())
     hot = np.argwhere(dose.voxels >= 0.8 * highest_gy).mean(axis=0)
-    reach_mm = np.clip(
-        0.6 * Box.around([each.hull_mm for each in test]).size_mm.max(), REACH_MM, 200
-    )
-    scene = Scene(ct, list(curves), test, dose.grid.to_patient(hot), reach_mm)
+    middle_mm = dose.grid.to_patient(hot)
+    farthest_mm = abs(np.vstack([each.hull_mm for each in test]) - middle_mm).max()
+    scene = Scene(ct, list(curves), test, middle_mm, np.clip(1.05 * farthest_mm, REACH_MM, 250))
     planes = dose_figure(scene, {"Dose": dose}, prescription_gy or highest_gy or 1)
     overlay = dvh_figure(doses_gy, curves, "One dose on both sets.", prescription_gy)
     return [

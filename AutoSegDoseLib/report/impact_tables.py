@@ -1,5 +1,6 @@
 """The records of `plan` and `impact` as tables of text."""
 
+from collections import Counter
 from dataclasses import replace
 
 from .dose_tables import dvh_tables, limits_table
@@ -25,7 +26,7 @@ def impact_tables(record: Record) -> list[Table]:
         _dvh(record, notable=False),
         limits_table("All goals and limits", record["goals"], record["settings"]["limits_note"]),
         geometry_table(record),
-        _matches(record.get("matches", {})),
+        _matches(record.get("matches") or _partners(record)),
     ]
 
 
@@ -38,12 +39,11 @@ def newly_missed(record: Record) -> list[Record]:
 def _verdict(record: Record) -> Table:
     missed = len(newly_missed(record))
     if not record["noise"]:
-        hidden = sum(
-            [g[side]["verdict"] for side in SIDES] == ["fail", "pass"] for g in record["goals"]
-        )
+        counts = Counter(tuple(g[side]["verdict"] for side in SIDES) for g in record["goals"])
         rows = [
             ["Limits that only the test contours miss", str(missed)],
-            ["Limits that only the reference contours miss", str(hidden)],
+            ["Limits that only the reference contours miss", str(counts["fail", "pass"])],
+            ["Limits that both miss", str(counts["fail", "fail"])],
         ]
         return Table("One dose on both sets", ["Finding", "Count"], rows)
     figures = [each for of in record["dvh"].values() for each in of.values()]
@@ -84,7 +84,11 @@ def _dvh(record: Record, notable: bool) -> Table:
     ]
     title = "Beyond the noise" if notable else "Within the noise" if record["noise"] else "DVH"
     note = "* Partly outside the dose grid." * any(row[2].startswith("*") for row in rows)
-    return Table(title, ["Structure", "Figure", *(key.capitalize() for key in keys)], rows, 2, note)
+    headings = ["Structure", "Figure", "Reference", "Test", "Difference"]
+    if record["noise"]:
+        headings.append("The control's")
+        note = f"The noise is the control's largest difference in any figure. {note}".strip()
+    return Table(title, headings, rows, 2, note)
 
 
 def _plans(record: Record) -> list[Table]:
@@ -110,6 +114,10 @@ def _plans(record: Record) -> list[Table]:
         "reference PTV."
     )
     return [Table("Plans", ["Plan", "Gamma pass (%)", "Paddick's index", "MU"], rows, note=note)]
+
+
+def _partners(record: Record) -> dict[str, dict[str, str]]:
+    return {"test": {name: each["test"] or "-" for name, each in record["geometry"].items()}}
 
 
 def _matches(columns: dict[str, dict[str, str]]) -> Table:

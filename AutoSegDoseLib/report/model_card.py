@@ -41,6 +41,7 @@ def write_model_card(path: Path, description: Description, record: Record, curve
         "The model draws as its training contours do, whatever the definition says.",
         "## Held-out patients",
         _markdown(held_out_table(record)) if record["scores"] else "None. Its accuracy is unknown.",
+        *map(_inert, record["warnings"] if record["scores"] else []),
         "Scores are from the CT alone. A missed organ counts with a DSC of 0, and has no HD95. "
         "Other scanners, body sites and contouring habits are untried.",
         f"![Loss curves]({curves})",

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator
 from importlib import metadata
 from pathlib import Path
 
+from ..cohort.matching import OURS
 from ..cohort.summary import changed_verdicts, lowest_dsc
 from ..core.settings_file import read_toml
 from . import study_figures
@@ -39,7 +40,8 @@ def _parts(record: Record, pictures_of: ReadPictures) -> Iterator[Part]:
         }
         if results:
             yield Chapter(
-                f"Source: {source}",
+                f"Source: {source}"
+                + (f", the model {record['settings']['model']}" if source == OURS else ""),
                 f"{of['cases']} cases compared; {of['failed_cases']} left out as failures.",
             )
             yield from _of_source(source, of, results, pictures_of)
@@ -58,7 +60,8 @@ def _of_source(
     for name in of["to_look_at"]:
         dsc = lowest_dsc(results[name])
         changed = changed_verdicts(results[name])
-        note = f"Lowest DSC {dsc:.3f}. Limits whose verdict changes: {changed}."
+        has_dose = any(results[name][kind] for kind in DOSES)
+        note = f"Lowest DSC {dsc:.3f}." + f" Limits whose verdict changes: {changed}." * has_dose
         for picture in pictures_of(name)[source][:1]:
             yield Picture(
                 f"Needs a look: {name}", picture["data_url"], f"{note} {picture['note']}", link=name

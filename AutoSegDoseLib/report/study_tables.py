@@ -36,7 +36,7 @@ def overview_tables(record: Record) -> list[Table]:
         "organ counts with a DSC of 0, and has no distances."
     )
     headings = ["Source", "Organ", "n", "Missed", *(COLUMNS[key][0] for key in keys)]
-    return [Table("Summary", headings, rows, 2, note), _failures(record)]
+    return [Table("Summary", headings, rows, 2, note), failures_table(record)]
 
 
 def dry_run_tables(record: Record) -> list[Table]:
@@ -116,7 +116,7 @@ def dose_tables(of: Record, kind: str) -> list[Table]:
     return [*tables, Table(f"{DOSES[kind]}: Pearson's correlations", headings, rows, 3)]
 
 
-def _failures(record: Record) -> Table:
+def failures_table(record: Record) -> Table:
     rows = []
     for name, case in record["cases"].items():
         rows += [[name, "", each["cause"]] for each in case["failures"]]

@@ -79,7 +79,9 @@ def _describe_organ(name: str, definition: str, cases: Cases) -> OrganDescriptio
             for key, measure in measures(view).items():
                 found[key].append(measure.value)
     if not found:
-        raise InputError(f"No training scan shows the whole {name}. Add one, or drop the organ.")
+        raise InputError(
+            f"No training scan shows the whole {name}. Add one, or list the others with --organ."
+        )
     usual = {key: _without_outliers(values) for key, values in found.items()}
     (lower, _), (_, upper) = usual.pop("corners")
     return OrganDescription(

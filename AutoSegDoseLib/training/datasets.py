@@ -7,6 +7,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
+import numpy as np
+
 from ..core.errors import InputError
 from ..core.names import Names
 from ..core.organs import organ_named
@@ -14,7 +16,7 @@ from ..core.progress import Progress, part_of, silent
 from ..core.structure import StructureSet
 from ..io.dicom_files import files_in
 from ..io.discovery import FoundStructures, Inventory, discover_files
-from ..io.image import is_image_file
+from ..io.image import is_image_file, read_image
 from ..io.patients import PatientFiles, files_by_patient
 from ..io.read_masks import IMAGE_ENDING
 from ..io.structures import read_structures
@@ -32,18 +34,25 @@ class Found:
     """Each case's name, and why."""
 
 
+def label_values(
+    labels: Sequence[str], organs: Sequence[str], names: Names
+) -> dict[str, list[int]]:
+    """From texts like "1=Prostate"."""
+    values = defaultdict(list)
+    for value, _, organ in (text.partition("=") for text in labels):
+        if not value.strip().isdecimal():
+            raise InputError(f"--label '{value}={organ}' lacks a value. Write it as 1=Prostate.")
+        if not (found := names.find(organ.strip(), organs)):
+            raise InputError(f"--label names {organ}, which the recipe lacks. Give it as --organ.")
+        values[found].append(int(value))
+    return values
+
+
 class Finder:
-    def __init__(self, organs: Sequence[str], names: Names, labels: Sequence[str] = ()) -> None:
-        """`labels` are "VALUE=ORGAN", for label maps that do not name their values."""
-        self._organs = organs
-        self._names = names
-        self._values = defaultdict[str, list[int]](list)
-        for value, _, organ in (text.partition("=") for text in labels):
-            if not value.strip().isdecimal():
-                raise InputError(
-                    f"--label '{value}={organ}' lacks a value. Write it as 1=Prostate."
-                )
-            self._values[names.choose(organ.strip(), organs)].append(int(value))
+    def __init__(self, organs: Sequence[str], names: Names, labels: dict[str, list[int]]) -> None:
+        """`labels` has each organ's values, for label maps that do not name them."""
+        self._organs, self._names = organs, names
+        self._values = {organ: values for organ, values in labels.items() if organ in organs}
 
     def find(self, root: Path, progress: Progress = silent) -> Found:
         if not root.is_dir():
@@ -86,6 +95,10 @@ class Finder:
         if rois := self._matched([structure.name for structure in drawn.structures]):
             return rois
         raise InputError(f"None of these is one of the organs: {', '.join(drawn.names)}.")
+
+    def _values_in(self, path: Path) -> dict[str, list[int]]:
+        labels = read_image(path).trimmed().voxels
+        return {organ: each for organ, each in self._values.items() if np.isin(labels, each).any()}
 
     def _add_export(self, root: Path, group: PatientFiles, found: Found) -> None:
         inventory = discover_files(group.files)
@@ -144,8 +157,9 @@ class Finder:
                 if len(candidates) != 1:
                     raise InputError(f"{len(candidates) or 'No'} label files are named after it.")
                 drawn = candidates.pop()
-                values = dict(self._values) if drawn.is_file() else {}
-                rois = {} if values else self._rois(read_structures(drawn))
+                by_value = self._values and drawn.is_file()
+                values = self._values_in(drawn) if by_value else {}
+                rois = {} if by_value else self._rois(read_structures(drawn))
                 found.scans.append(Scan(name, patient, [path], drawn, rois, values))
             except InputError as error:
                 found.left_out[name] = str(error)

@@ -47,6 +47,8 @@ class Scan:
                 )
                 for organ, values in self.values.items()
             }
+        elif not self.rois:
+            drawn = {}
         else:
             structures = read_structures(self.structures, ct)
             drawn = {organ: structures[name] for organ, name in self.rois.items()}

@@ -1,6 +1,7 @@
 """`compare`: two structure sets in; the geometric metrics of each pair out."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, fields, replace
 from pathlib import Path
 
@@ -17,12 +18,14 @@ from ..metrics.distances import Distances
 from ..metrics.geometry import Comparison, Scoring, compare_structures
 from ..metrics.overlap import Overlap, centre_mm
 from ..report.geometry_tables import compare_tables
-from .inputs import read_drawn
+from ..report.tables import Picture
+from .inputs import Drawn, read_drawn
 from .record import Record, plain, stamped, store
 
 TABLE, PAGE, RECORD = "compare.csv", "compare.html", "compare.json"
 NO_PAIR = "No name of the reference matches one of the test. Use --pair REFERENCE=TEST."
 PLACE = "hd_at_mm"
+MOST_PICTURES, REFERENCE_COLOUR, TEST_COLOUR = 6, (90, 220, 120), (255, 130, 90)
 METRICS = [f.name for kind in (Overlap, Distances) for f in fields(kind) if f.name != PLACE]
 
 
@@ -52,7 +55,8 @@ def compare(
     record = compare_sets(reference, test, drawn.ct.grid if drawn.ct else None, options, progress)
     record["warnings"] = drawn.warnings + record["warnings"]
     if output:
-        write_comparison(output, record, with_page=True)
+        progress(0.9, "Drawing the contours")
+        write_comparison(output, record, with_page=True, pictures=_pictures(drawn, record))
     return record
 
 
@@ -83,12 +87,13 @@ def compare_sets(
             result = replace(result, status=Status.ABSENT, warnings=[])
         organs[key] = _entry(result, theirs if theirs in test.names else None)
     without_ct = "mask image" if image else "contour planes, 1 mm pixels"
+    partners = [(reference.get(ours), test.get(theirs)) for ours, theirs in pairs]
     paired = {theirs for _, theirs in pairs}
     return stamped(
         {
             "organs": organs,
             "unpaired_test": [name for name in test.names if name not in paired],
-            "warnings": [] if any(paired) else [NO_PAIR],
+            "warnings": about_twins(partners) if any(paired) else [NO_PAIR],
             "settings": {
                 "grid": "CT" if ct_grid else without_ct,
                 "voxel_mm": image and plain(image.upright().spacing_mm[::-1]),
@@ -103,13 +108,26 @@ def compare_sets(
     )
 
 
-def write_comparison(output: Path, record: Record, with_page: bool) -> None:
+def about_twins(pairs: Iterable[tuple[Structure | None, Structure | None]]) -> list[str]:
+    """One file can be given as both sets, and then an ROI can be paired with itself."""
+    twins = [
+        ours.name for ours, theirs in pairs if ours and theirs and ours.source is theirs.source
+    ]
+    remedy = 'If one file holds both sets, give the test as a pattern of names, such as "*_DL".'
+    return [f"Compared with itself: {', '.join(twins)}. {remedy}"] * bool(twins)
+
+
+def write_comparison(
+    output: Path, record: Record, with_page: bool, pictures: Iterable[Picture] = ()
+) -> None:
     with results_in(output, [TABLE, PAGE, RECORD]) as folder:
         write_comparison_csv(folder / TABLE, record)
         if with_page:
             from ..report.page import write_page
 
-            write_page(folder / PAGE, "Contour comparison", compare_tables(record), record)
+            write_page(
+                folder / PAGE, "Contour comparison", [*compare_tables(record), *pictures], record
+            )
         store(record, folder / RECORD)
 
 
@@ -119,6 +137,21 @@ def write_comparison_csv(path: Path, record: Record) -> None:
     stated = [" ".join(map(str, v)) if isinstance(v, list) else v for v in settings.values()]
     rows = [[name, *map(organ.get, columns), *stated] for name, organ in record["organs"].items()]
     write_csv(path, ["reference", *columns, *settings], rows)
+
+
+def _pictures(drawn: Drawn, record: Record) -> Iterator[Picture]:
+    """Of the pairs that agree least. The figures need no pixels, so unusable ones stop nothing."""
+    from ..report.contour_picture import contour_picture
+
+    ct, (reference, test) = None, drawn.sets
+    with suppress(InputError):
+        ct = drawn.ct.read_hounsfield() if drawn.ct else None
+    measured = [(name, each) for name, each in record["organs"].items() if each["hd_mm"]]
+    for name, each in sorted(measured, key=lambda pair: pair[1]["dsc"])[:MOST_PICTURES]:
+        if ours := reference.get(name):
+            theirs = replace(test[each["test"]], colour=TEST_COLOUR)
+            picture = contour_picture(ct, [replace(ours, colour=REFERENCE_COLOUR)], [theirs], name)
+            yield replace(picture, title=f"{name} and {theirs.name}")
 
 
 def _finer(*grids: Grid | None) -> Grid | None:
@@ -155,7 +188,7 @@ def _pairs(
     if lone_masks and not any(map(names.standard, references + tests)):
         return [(references[0], tests[0])]
     try:
-        return [(name, names.find(name, tests)) for name in references]
+        return [(name, names.partner(name, tests)) for name in references]
     except InputError as error:
         raise InputError(f"{error} Use --pair REFERENCE=TEST.") from error
 
@@ -169,7 +202,8 @@ def _pair(text: str, references: list[str], tests: list[str], names: Names) -> t
     )
     if not ours or not theirs:
         raise InputError(f"--pair '{text}' lacks a name. Write it as REFERENCE=TEST.")
-    return names.find(ours, references) or ours, names.find(theirs, tests) or theirs
+    found = names.find(theirs, tests) if splits else names.partner(theirs, tests)
+    return names.find(ours, references) or ours, found or theirs
 
 
 def _absent(result: Comparison, finding: str, searched: StructureSet) -> Comparison:

@@ -1,11 +1,11 @@
-"""Two doses on one set of structures: DVHs side by side, their difference, and gamma."""
+"""`compare-doses`: two doses on one set of structures; DVHs side by side, and gamma."""
 
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
-from ..core.dose import Plan
+from ..core.dose import Dose, Plan
 from ..core.progress import Progress, part_of, silent
 from ..core.structure import Structure, StructureSet
 from ..core.volume import Volume
@@ -15,7 +15,8 @@ from ..metrics.gamma import Criteria, Gamma
 from ..report.dose_tables import dose_comparison_tables
 from ..report.tables import SIDES
 from .dvh import DvhOptions, evaluate
-from .gamma import evaluate_gamma
+from .gamma import evaluate_gamma, frames_of, warnings_of_both
+from .inputs import dose_with_plan, read_drawn
 from .record import Record, stamped, store
 
 FIGURES = "dose-metrics.csv"
@@ -38,6 +39,37 @@ class DoseComparison:
 
 
 def compare_doses(
+    given_reference: Path | Dose,
+    given_test: Path | Dose,
+    structures: Path | StructureSet,
+    output: Path | None = None,
+    options: DvhOptions | None = None,
+    criteria: Criteria | None = None,
+    ignore_frame: bool = False,
+    gy_per_unit: float | None = None,
+    progress: Progress = silent,
+) -> DoseComparison:
+    reference, test = (dose_with_plan(each, gy_per_unit) for each in (given_reference, given_test))
+    frames = frames_of(given_reference, reference, given_test, test)
+    drawn = read_drawn([structures], None, ignore_frame, frames)
+    doses = reference.volume, test.volume
+    result = side_by_side(*doses, drawn.sets[0], options, criteria, reference.plan, progress)
+    warnings = [*drawn.warnings, *warnings_of_both(reference, test), *result.record["warnings"]]
+    if (
+        reference.plan
+        and test.plan
+        and reference.plan.prescriptions_gy != test.plan.prescriptions_gy
+    ):
+        warnings.append(
+            "The plans' prescriptions differ. Both are judged by one, and not rescaled."
+        )
+    result.record["warnings"] = list(dict.fromkeys(warnings))
+    if output:
+        write_dose_comparison(output, result, with_page=True)
+    return result
+
+
+def side_by_side(
     reference_gy: Volume,
     test_gy: Volume,
     drawn: StructureSet,
@@ -59,7 +91,9 @@ def compare_doses(
         for structure in runs[0].curves
         if structure in runs[1].curves
     }
+    absent = (each for each in runs[0].record["structures"].values() if each["status"] == "absent")
     warnings = [*drawn.warnings, *runs[0].record["warnings"], *gamma.record["warnings"]]
+    warnings += [text for each in absent for text in each["warnings"]]
     record = {
         **{side: run.record for side, run in zip(SIDES, runs, strict=True)},
         "gamma": gamma.record,

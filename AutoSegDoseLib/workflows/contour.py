@@ -6,18 +6,16 @@ from pathlib import Path
 
 from ..contouring.model import open_model
 from ..contouring.pipeline import Contouring, choose_organs, contour_volume
-from ..core.errors import InputError, OutputError
+from ..core.errors import OutputError
 from ..core.progress import Progress, part_of, silent
 from ..core.status import Status
 from ..core.volume import Volume
 from ..io.ct import Ct, open_ct
-from ..io.dicom_files import path_of
-from ..io.frames import check_frames
 from ..io.output_folder import results_if_wanted
-from ..io.structures import open_structures
 from ..io.write_masks import write_segmentation
 from ..io.write_rtstruct import add_to_rtstruct, write_rtstruct
 from .contour_record import contour_record
+from .inputs import set_to_add_to
 from .record import Record, store
 
 RTSTRUCT, SEGMENTATION = "rtstruct.dcm", "segmentation.seg.nrrd"
@@ -57,7 +55,9 @@ def contour(
     model = open_model(model_folder, device)
     asked = choose_organs(model.description, organs) if organs else []
     if add_to:
-        ct, add_to, warnings = _open_with_set(given, add_to, output, ignore_frame)
+        ct, add_to, warnings = set_to_add_to(add_to, given, ignore_frame)
+        if output and (output / RTSTRUCT).exists() and add_to.samefile(output / RTSTRUCT):
+            raise OutputError(f"{add_to} would be replaced by its own copy. Choose another folder.")
     else:
         ct, warnings = given if isinstance(given, Ct) else open_ct(given), []
     volume = ct.read_hounsfield(part_of(progress, 0, 0.2))
@@ -86,18 +86,3 @@ def _write(
     if ct.series and result.structures:
         return write_rtstruct(folder / RTSTRUCT, result.structures, ct.series)
     return []
-
-
-def _open_with_set(
-    given: Path | Ct, add_to: Path, output: Path | None, ignore_frame: bool
-) -> tuple[Ct, Path, list[str]]:
-    """Whatever stands in the way of adding to the set is refused before the contouring."""
-    source = open_structures(add_to)
-    ct = given if isinstance(given, Ct) else open_ct(given, source.references)
-    if source.rtstruct is None or ct.series is None:
-        raise InputError("--add-to needs an RTSTRUCT and its DICOM CT. Give both as DICOM.")
-    path = path_of(source.rtstruct)
-    if output and (output / RTSTRUCT).exists() and path.samefile(output / RTSTRUCT):
-        raise OutputError(f"{path} would be replaced by its own copy. Choose another folder.")
-    frames = {str(path): source.read(ct).frame_uid, f"the CT {ct.path}": ct.frame_uid}
-    return ct, path, check_frames(frames, ignore_frame)

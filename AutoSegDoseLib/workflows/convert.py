@@ -1,25 +1,28 @@
 """`convert`: structures or a dose, from any format that is read to any that is written."""
 
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from ..core.dose import Dose
 from ..core.errors import InputError, OutputError
 from ..core.grid import Grid, refuse_oversized
+from ..core.organs import default_colour
 from ..core.progress import Progress, silent
 from ..core.status import Status
-from ..core.structure import Structure, StructureSet, own_grid
+from ..core.structure import Structure, StructureSet, distinct_names, own_grid
 from ..io.ct import Ct, open_ct
 from ..io.dicom_files import Kind, by_kind, files_in, kind_of
 from ..io.dose import choose_doses
 from ..io.files import require
 from ..io.frames import check_frames
 from ..io.image import is_image_file, write_image
-from ..io.read_masks import holds_masks
+from ..io.read_masks import about_unnamed, holds_masks
 from ..io.read_rtdose import RtDose
 from ..io.write_masks import mask_file_names, write_label_map, write_segmentation
 from ..io.write_rtdose import rewrite_rtdose, write_rtdose
-from ..io.write_rtstruct import write_rtstruct
-from .inputs import called, dose_from, read_drawn
+from ..io.write_rtstruct import add_to_rtstruct, write_rtstruct
+from .inputs import called, dose_from, read_drawn, set_to_add_to
 from .record import Record, plain, stamped
 
 STRUCTURES, DOSE = "structures", "dose"
@@ -33,28 +36,37 @@ ENDINGS = {
 }
 
 
+@dataclass(frozen=True)
+class ConvertOptions:
+    content: str | None = None
+    """Structures or dose, where the files leave that open."""
+    labels: Sequence[str] = ()
+    """Each "VALUE=NAME", for a label map that does not name its values."""
+    add_to: Path | None = None
+    overwrite: bool = False
+    ignore_frame: bool = False
+    gy_per_unit: float | None = None
+
+
 def convert(
     source: Path | StructureSet | Dose,
     output: Path,
     ct: Path | Ct | None = None,
-    content: str | None = None,
-    overwrite: bool = False,
-    ignore_frame: bool = False,
-    gy_per_unit: float | None = None,
+    options: ConvertOptions | None = None,
     progress: Progress = silent,
 ) -> Record:
-    """`content` is "structures" or "dose", where the files leave that open."""
+    options = options or ConvertOptions()
     source = require(source) if isinstance(source, Path) else source
-    inputs = [source, *ct.files] if isinstance(ct, Ct) else [source, ct]
-    target = _Target(output, overwrite, [each for each in inputs if isinstance(each, Path)])
-    if content not in (None, STRUCTURES, DOSE):
-        raise InputError(f"--as takes '{STRUCTURES}' or '{DOSE}', not '{content}'.")
-    if isinstance(source, Path) and not content:
-        content = DOSE if gy_per_unit else _content_of(source, target.form)
-    if isinstance(source, Dose) or (isinstance(source, Path) and content == DOSE):
-        record = {"content": DOSE, **_dose(source, target, ct, ignore_frame, gy_per_unit)}
+    inputs = [source, options.add_to, *(ct.files if isinstance(ct, Ct) else [ct])]
+    target = _Target(output, options.overwrite, [each for each in inputs if isinstance(each, Path)])
+    if options.add_to and target.form != DICOM:
+        raise InputError("--add-to writes an RTSTRUCT. End the output with .dcm.")
+    if isinstance(source, Dose) or (isinstance(source, Path) and _is_dose(source, target, options)):
+        if options.add_to or options.labels:
+            raise InputError("--add-to and --label are for structures, not for a dose.")
+        record = {"content": DOSE, **_dose(source, target, ct, options)}
     else:
-        record = {"content": STRUCTURES, **_structures(source, target, ct, ignore_frame, progress)}
+        record = {"content": STRUCTURES, **_structures(source, target, ct, options, progress)}
     return stamped({**record, "files": list(map(str, target.claimed))})
 
 
@@ -82,32 +94,37 @@ class _Target:
         self.claimed += paths
 
 
-def _content_of(source: Path, form: str) -> str:
-    if form in (SEGMENTATION, FOLDER):
-        return STRUCTURES
+def _is_dose(source: Path, target: _Target, options: ConvertOptions) -> bool:
+    if options.content not in (None, STRUCTURES, DOSE):
+        raise InputError(f"--as takes '{STRUCTURES}' or '{DOSE}', not '{options.content}'.")
+    if options.content or options.gy_per_unit:
+        return options.content != STRUCTURES
+    if target.form in (SEGMENTATION, FOLDER):
+        return False
     if is_image_file(source):
-        return STRUCTURES if holds_masks(source) else DOSE
+        return not holds_masks(source)
     if source.is_file():
-        return DOSE if kind_of(source) == Kind.DOSE else STRUCTURES
+        return kind_of(source) == Kind.DOSE
     kinds = by_kind(files_in(source))
     if kinds[Kind.DOSE] and kinds[Kind.STRUCTURES]:
         raise InputError(
             f"{source} holds structures and a dose. Give --as structures or --as dose."
         )
-    return DOSE if kinds[Kind.DOSE] else STRUCTURES
+    return bool(kinds[Kind.DOSE])
 
 
 def _structures(
     given: Path | StructureSet,
     target: _Target,
     given_ct: Path | Ct | None,
-    ignore_frame: bool,
+    options: ConvertOptions,
     progress: Progress,
 ) -> Record:
-    drawn = read_drawn([given], given_ct, ignore_frame)
-    ((read,)) = drawn.sets
-    ct = drawn.ct
     source = called(given, "the structure set")
+    if options.labels:
+        given = _labelled(read_drawn([given], None, False).sets[0], options.labels)
+    drawn = read_drawn([given], given_ct, options.ignore_frame)
+    (read,), ct = drawn.sets, drawn.ct
     if not read.structures:
         raise InputError(f"{source} holds no ROI that encloses a volume. Give another set.")
     grid = ct.grid if ct else read.grid or own_grid(read.structures)
@@ -117,7 +134,14 @@ def _structures(
         raise InputError(
             f"All of {source} lies outside {ct and ct.path}. Give the CT that it was drawn on."
         )
-    warnings = drawn.warnings + _write_structures(target, read.structures, grid, ct, progress)
+    if options.add_to:
+        target.claim(target.path)
+        ct, original, warnings = set_to_add_to(options.add_to, ct, options.ignore_frame)
+        assert ct.series
+        warnings += add_to_rtstruct(target.path, read.structures, ct.series, original)
+    else:
+        warnings = _write_structures(target, read.structures, grid, ct, progress)
+    warnings = drawn.warnings + warnings
     if not ct and not read.grid:
         warnings.append("Without --ct, the masks lie on the contours' planes, in 1 mm pixels.")
     rois: Record = {}
@@ -131,6 +155,23 @@ def _structures(
         rois[name] = {"status": Status.SKIPPED, "volume_cc": None}
         warnings.append(f"{name} is left out: {reason}.")
     return {"structures": rois, "warnings": warnings}
+
+
+def _labelled(read: StructureSet, labels: Sequence[str]) -> StructureSet:
+    names = {}
+    for value, _, name in (text.partition("=") for text in labels):
+        if not (name.strip() and read.get(unnamed := f"Label {value.strip()}")):
+            raise InputError(
+                f"--label '{value}={name}' fits no unnamed value. Write it as 1=Prostate. "
+                f"The set holds: {', '.join(read.names)}."
+            )
+        names[unnamed] = name.strip()
+    final = distinct_names([names.get(each.name, each.name) for each in read])
+    structures = [
+        replace(each, name=name, colour=default_colour(name, index)) if name != each.name else each
+        for index, (name, each) in enumerate(zip(final, read, strict=True))
+    ]
+    return replace(read, structures=structures, warnings=about_unnamed(final))
 
 
 def _write_structures(
@@ -164,20 +205,16 @@ def _write_folder(
 
 
 def _dose(
-    source: Path | Dose,
-    target: _Target,
-    ct: Path | Ct | None,
-    ignore_frame: bool,
-    unit: float | None,
+    source: Path | Dose, target: _Target, ct: Path | Ct | None, options: ConvertOptions
 ) -> Record:
     if target.form not in (DICOM, IMAGE):
         raise OutputError(f"{target.path} cannot hold a dose. End it with .dcm, .nrrd or .nii.gz.")
     target.claim(target.path)
-    dose = dose_from(source, unit)
+    dose = dose_from(source, options.gy_per_unit)
     frames = {called(source, "the dose"): dose.frame_uid}
     ct = open_ct(ct, [dose.frame_uid or ""]) if isinstance(ct, Path) else ct
     frames |= {f"the CT {ct.path}": ct.frame_uid} if ct else {}
-    warnings = dose.warnings + check_frames(frames, ignore_frame)
+    warnings = dose.warnings + check_frames(frames, options.ignore_frame)
     parts = list[RtDose]()
     if target.form == DICOM and isinstance(source, Path) and not is_image_file(source):
         parts, _ = choose_doses(source)

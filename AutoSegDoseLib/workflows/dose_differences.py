@@ -11,7 +11,7 @@ from ..core.names import site_names
 from ..core.progress import Progress, part_of, silent
 from ..core.structure import Structure, StructureSet
 from ..report.dose_tables import paired_limits
-from .compare import CompareOptions, compare_sets
+from .compare import CompareOptions, about_twins, compare_sets
 from .dvh import DvhOptions, evaluate
 from .record import Record, plain, stamped
 
@@ -68,6 +68,7 @@ def one_dose_on_both(
 ) -> OneDose:
     geometry = compare_sets(reference, test, ct_grid, pairing, part_of(progress, 0, 0.3))["organs"]
     pairs = [(reference.get(name), test.get(each["test"])) for name, each in geometry.items()]
+    twins = about_twins(pairs)
     ours = StructureSet([first for first, second in pairs if first and second])
     theirs = StructureSet(
         [
@@ -113,7 +114,7 @@ def one_dose_on_both(
         "conformity": None,
         "noise": None,
         "goals": paired_limits(first.record, second.record),
-        "warnings": list(dict.fromkeys(dose.warnings + first.record["warnings"] + about)),
+        "warnings": list(dict.fromkeys(dose.warnings + twins + first.record["warnings"] + about)),
         "settings": {
             key: value for key, value in first.record["settings"].items() if key != "units"
         },

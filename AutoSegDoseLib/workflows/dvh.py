@@ -1,7 +1,7 @@
 """`dvh`: a dose and structures in; metrics, dose limits and curves out."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -89,6 +89,10 @@ def evaluate(
     figures = DoseFigures(dose_gy, _prescription_gy(options.prescription_gy, plan, metrics))
     limits = read_limits(options.limits or options.default_limits)
     matches = {asked: names.find(asked, drawn.names) for asked in options.rois}
+    for asked in (each for each in matches if not matches[each] and names.find(each, ["Lungs"])):
+        if both := _both_lungs(drawn, drawn.names, names):
+            drawn = replace(drawn, structures=[*drawn, replace(both, name=asked)])
+            matches[asked] = asked
     chosen = list(dict.fromkeys(name or asked for asked, name in matches.items())) or drawn.names
     doses = _dose_axis(float(dose_gy.voxels.max()))
     structures, verdicts, curves = {}, [], {}
@@ -102,7 +106,8 @@ def evaluate(
         elif curve and curve.covered_cc:
             curves[structure] = 100 * curve.share_receiving(doses)
         verdicts += _verdicts(name, curve, limits, figures, names)
-    if lungs := _both_lungs(drawn, chosen, limits, names):
+    limited = any(names.find(organ, ["Lungs"]) for organ in limits.by_organ)
+    if limited and (lungs := _both_lungs(drawn, chosen, names)):
         verdicts += _verdicts(
             lungs.name, dvh_of(lungs, dose_gy, end_caps), limits, figures, names, "Lungs"
         )
@@ -215,17 +220,14 @@ def _verdicts(
     ]
 
 
-def _both_lungs(
-    drawn: StructureSet, chosen: list[str], limits: DoseLimits, names: Names
-) -> Structure | None:
+def _both_lungs(drawn: StructureSet, chosen: list[str], names: Names) -> Structure | None:
     """Many sets hold each lung but not the two together, which is what limits are written for."""
 
     def meaning(organ: str) -> list[Structure]:
         return [s for s in drawn.structures if s.name in chosen and names.find(organ, [s.name])]
 
     left, right = meaning("Lung_L"), meaning("Lung_R")
-    wanted = any(names.find(organ, ["Lungs"]) for organ in limits.by_organ)
-    if not wanted or meaning("Lungs") or len(left) != 1 or len(right) != 1:
+    if meaning("Lungs") or len(left) != 1 or len(right) != 1:
         return None
     grid = drawn.grid or own_grid(left + right)
     return union(f"{left[0].name} + {right[0].name}", left[0], right[0], grid)

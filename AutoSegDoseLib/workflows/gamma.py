@@ -56,10 +56,7 @@ def gamma(
     progress: Progress = silent,
 ) -> GammaRun:
     reference, test = (dose_from(each, gy_per_unit) for each in (given_reference, given_test))
-    frames = {
-        called(given_reference, "the reference"): reference.frame_uid,
-        called(given_test, "the test"): test.frame_uid,
-    }
+    frames = frames_of(given_reference, reference, given_test, test)
     drawn, rois = StructureSet([]), []
     if regions:
         read = read_drawn([regions.structures], None, ignore_frame, frames)
@@ -70,8 +67,7 @@ def gamma(
     else:
         warnings = check_frames(frames, ignore_frame)
     run = evaluate_gamma(reference.volume, test.volume, criteria, drawn, rois, progress)
-    warnings += [f"Reference: {warning}" for warning in reference.warnings]
-    warnings += [f"Test: {warning}" for warning in test.warnings]
+    warnings += warnings_of_both(reference, test)
     run.record["warnings"] = warnings + run.record["warnings"]
     run.record["settings"]["gy_per_unit"] = gy_per_unit
     if with_pymedphys:
@@ -80,6 +76,20 @@ def gamma(
     if output:
         _write(output, run.gamma, reference.volume, test.volume, run.record)
     return run
+
+
+def frames_of(
+    given_reference: object, reference: Dose, given_test: object, test: Dose
+) -> dict[str, str | None]:
+    return {
+        called(given_reference, "the reference"): reference.frame_uid,
+        called(given_test, "the test"): test.frame_uid,
+    }
+
+
+def warnings_of_both(reference: Dose, test: Dose) -> list[str]:
+    sides = {"Reference": reference, "Test": test}
+    return [f"{side}: {text}" for side, dose in sides.items() for text in dose.warnings]
 
 
 def evaluate_gamma(

@@ -17,7 +17,7 @@ from ..io.output_folder import results_if_wanted, results_in
 from ..planning.planner import Setup
 from ..report.impact_page import one_dose_pictures, replanning_pictures, write_impact_page
 from ..report.tables import Picture
-from .compare import CompareOptions
+from .compare import CompareOptions, about_twins
 from .dose_differences import one_dose_on_both
 from .dvh import DvhOptions
 from .impact_analysis import Impact, Replanning
@@ -61,13 +61,13 @@ def impact(
         )
     dose = dose_with_plan(given_dose, options.gy_per_unit) if given_dose else None
     frames = {called(given_dose, "the dose"): dose.frame_uid} if dose else None
-    drawn = read_drawn([reference, *filter(None, [test])], ct, ignore_frame, frames)
+    drawn = read_drawn([reference] if test is None else [reference, test], ct, ignore_frame, frames)
     assert drawn.ct
     judge = _on_one_dose(dose, drawn, options) if dose else _by_replanning(drawn, options)
     with results_if_wanted(output, FILES) as folder:
         volume = drawn.ct.read_hounsfield(part_of(progress, 0, 0.03))
         judged, source = drawn.sets[-1], {"test": "given"}
-        if not test:
+        if test is None:
             judged, source = _our_contours(drawn.ct, volume, options, part_of(progress, 0.03, 0.1))
         record, pictures = judge(volume, judged, folder, part_of(progress, 0.1, 0.95))
         warnings = [*drawn.warnings, *judged.warnings, *record["warnings"]]
@@ -107,6 +107,12 @@ def _by_replanning(drawn: Drawn, options: ImpactOptions) -> Judge:
             ct, scan.planes, scan.patient_position, reference, setup, planning.limits
         )
         result = plans.impact_of(organs, progress)
+        partners = (
+            (each, organs.get(name))
+            for name, each in reference.items()
+            if name in result.record["geometry"]
+        )
+        result.record["warnings"] += about_twins(partners)
         result.record["matches"] = {"reference": ours, "test": theirs}
         if folder:
             write_plans(folder, result, scan, setup)

@@ -14,7 +14,7 @@ from ..planning.planner import TARGET, Organs, Planned, Planner, Setup
 from ..planning.protocol import PTV
 from ..report.dose_tables import paired_limits
 from .compare import compare_sets
-from .compare_doses import DoseComparison, compare_doses
+from .compare_doses import DoseComparison, side_by_side
 from .dose_differences import differences
 from .plan import FEMORAL_HEADS, conformity_metric, delivery, inner_set, judging, settings_of
 from .record import Record, plain, stamped
@@ -129,7 +129,7 @@ class Replanning:
         options, plan = self._judging
         doses = [self._plans[each].dose_gy for each in ("reference", side)]
         criteria = Criteria(prescription_gy=options.prescription_gy)
-        return compare_doses(doses[0], doses[1], self._judged_on, options, criteria, plan)
+        return side_by_side(doses[0], doses[1], self._judged_on, options, criteria, plan)
 
 
 def _gamma(doses: DoseComparison) -> Record:

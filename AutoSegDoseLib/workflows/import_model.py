@@ -151,7 +151,7 @@ def _matcher(given: Sequence[str], organs: list[str]) -> Callable[[str], str | N
     names = built_in_names()
     pairs = (text.rpartition("=")[::2] for text in given)
     chosen = {label.strip(): names.choose(organ.strip(), organs) for label, organ in pairs}
-    return lambda label: chosen.get(label) or names.find(LOBE.sub("", label), organs)
+    return lambda label: chosen.get(label) or names.partner(LOBE.sub("", label), organs)
 
 
 def _checked(orientation: str | None) -> str | None:

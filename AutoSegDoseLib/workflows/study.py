@@ -23,7 +23,7 @@ from .study_case import finish_case, run_case
 from .study_job import PICTURES, CaseJob, StudyOptions
 from .study_tables import CSV_FILES, write_study_tables
 
-PAGE, RECORD, PRIVATE = "report.html", "study.json", "private"
+PAGE, RECORD, PRIVATE, KEY = "report.html", "study.json", "private", "key.json"
 FILES = [*CSV_FILES, PAGE, RECORD]
 DIED = {"stage": "files", "cause": "Its process died, perhaps for lack of memory."}
 
@@ -144,10 +144,14 @@ def _completed(options: StudyOptions, cases: list[CaseFiles]) -> StudyOptions:
     )
 
 
+def known_pseudonyms(private: Path) -> dict[str, str]:
+    """By each case's own name."""
+    return json.loads(path.read_bytes())["pseudonyms"] if (path := private / KEY).exists() else {}
+
+
 def _pseudonyms(private: Path, cases: list[CaseFiles]) -> list[str]:
     """A case keeps its own from run to run, and no other case ever gets it."""
-    path = private / "key.json"
-    known = json.loads(path.read_bytes())["pseudonyms"] if path.exists() else {}
+    path, known = private / KEY, known_pseudonyms(private)
     for case in cases:
         known.setdefault(case.name, f"case-{len(known) + 1:04}")
     with replacing(path) as temporary:

@@ -19,7 +19,7 @@ from ..report.loss_curves import draw_loss_curves
 from ..report.model_card import write_model_card
 from ..training import team
 from ..training.build import Setting, build_model
-from ..training.datasets import Finder, Found
+from ..training.datasets import Finder, Found, label_values
 from ..training.held_out import Score, score
 from ..training.recipe import DEFAULT_RECIPE, Recipe, read_recipe
 from ..training.scans import Cache, Scan
@@ -98,7 +98,7 @@ def train(
     with results_in(output, FILES) as folder:
         save_model(folder, model)
         scores = score(load_model(folder, own), parts["test"], part_of(progress, 0.95, 1))
-        warnings = [] if scores else ["With under 3 patients, none is held out and scored."]
+        warnings = _about_scores(scores, recipe, start is not None)
         record = stamped(
             {**origin, "scores": _summary(scores), "search": plain(trials), "warnings": warnings}
         )
@@ -119,7 +119,8 @@ def _plan(data: Path, options: TrainOptions, progress: Progress) -> tuple[Recipe
         refuse_outside("The number of steps", options.steps, 1, 10**8)
         recipe = recipe.with_steps(options.steps)
     asked = list(map(names.standardised, options.organs))
-    found = Finder(asked or recipe.organs, names, options.labels).find(data, progress)
+    labels = label_values(options.labels, list(dict.fromkeys([*recipe.organs, *asked])), names)
+    found = Finder(asked or recipe.organs, names, labels).find(data, progress)
     drawn = {organ for scan in found.scans for organ in (*scan.rois, *scan.values)}
     if not options.dry_run:
         _refuse_if_empty(found)
@@ -137,9 +138,12 @@ def _prepare(
     found: Found, recipe: Recipe, cache: Cache, progress: Progress
 ) -> dict[str, list[Scan]]:
     """Each process prepares its share. Then each goes through all, to learn which are unusable."""
-    for scans in (found.scans[team.rank() :: team.size()], found.scans):
+    for scans, report in (
+        (found.scans[team.rank() :: team.size()], progress),
+        (found.scans, silent),
+    ):
         for index, scan in enumerate(scans):
-            progress(index / len(scans), "Preparing the scans")
+            report(index / len(scans), "Preparing the scans")
             try:
                 cache.prepare(scan)
             except InputError as error:
@@ -174,6 +178,17 @@ def _cases(found: Found, parts: dict[str, list[Scan]]) -> Record:
     return used | {
         n: {"part": "left out", "names": {}, "cause": why} for n, why in found.left_out.items()
     }
+
+
+def _about_scores(scores: list[Score], recipe: Recipe, fine_tuned: bool) -> list[str]:
+    if not scores:
+        return ["With under 3 patients, none is held out and scored."]
+    warnings = []
+    if unscored := [o for o in recipe.organs if o not in {each.organ for each in scores}]:
+        warnings.append(f"No held-out patient has {', '.join(unscored)}, so there is no score.")
+    if fine_tuned:
+        warnings.append("The scores are too good if the first model learned from these patients.")
+    return warnings
 
 
 def _summary(scores: list[Score]) -> Record:

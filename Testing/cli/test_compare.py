@@ -108,3 +108,33 @@ def test_names_stay_text_in_the_csv_and_the_page(sets, tmp_path):
     assert "&lt;script&gt;" in page
     assert "<script>" not in page
     assert not any(b"Jane" in path.read_bytes() for path in (tmp_path / "out").iterdir())
+
+
+@pytest.fixture
+def one_file(tmp_path):
+    path = rtstruct(tmp_path / "rs", {"Retto": CUBE, "Anorectum_DL": MOVED, "Rectum_Acme": MOVED})
+    return "compare", "--reference", path, "--test"
+
+
+def test_a_typed_tag_never_falls_back_on_the_clinic_s_own_contour(one_file):
+    found = record(*one_file, one_file[2], "--pair", "Retto=Rectum_DL")["organs"]["Retto"]
+    assert (found["test"], found["dsc"]) == ("Anorectum_DL", 0.8)
+    found = record(*one_file, one_file[2], "--pair", "Retto=Rectum_MBS", exit_code=1)
+    assert found["organs"]["Retto"]["status"] == "absent"
+
+
+@pytest.mark.parametrize("pattern", ["*_DL", "*_acme"])
+def test_the_test_may_be_a_pattern_of_names_in_the_reference(one_file, pattern):
+    found = record(*one_file, pattern)
+    assert (found["organs"]["Retto"]["dsc"], found["warnings"]) == (0.8, [])
+    assert "No ROI name fits" in refusal(*one_file, "*_AI")
+
+
+def test_an_roi_that_is_compared_with_itself_gets_a_warning(one_file):
+    assert "Compared with itself: Retto" in record(*one_file, one_file[2])["warnings"][0]
+
+
+def test_sets_with_different_tags_pair_and_their_page_shows_them(sets, tmp_path):
+    found = record(*sets({"Rectum_manual": CUBE}, {"Rectum_DL": MOVED}), "-o", tmp_path / "out")
+    assert found["organs"]["Rectum_manual"]["dsc"] == 0.8
+    assert (tmp_path / "out" / "compare.html").read_text("utf-8").count("<img") == 1

@@ -1,6 +1,7 @@
 import json
 
 import numpy as np
+import pydicom
 import pytest
 from PIL import Image
 from support.command import record, refusal, run
@@ -125,6 +126,12 @@ def test_the_demo_names_its_picture_and_claims_no_accuracy(tmp_path):
 def test_organs_are_added_to_a_copy_of_the_clinic_s_set(ct, tmp_path):
     original = rtstruct(tmp_path / "clinic.dcm", {"PTV": CUBE}, frame_of(ct))
     record("contour", ct, "-o", tmp_path, "--add-to", original, "--organ", "vescica")
+    assert (
+        pydicom.dcmread(tmp_path / "rtstruct.dcm")
+        .StructureSetROISequence[-1]
+        .ROIGenerationAlgorithm
+        == "AUTOMATIC"
+    )
     assert read_structures(tmp_path / "rtstruct.dcm").names == ["PTV", "Bladder"]
     assert "its own copy" in refusal(
         "contour", ct, "-o", tmp_path, "--add-to", tmp_path / "rtstruct.dcm"

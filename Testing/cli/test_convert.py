@@ -123,3 +123,26 @@ def test_what_cannot_be_converted_is_refused(tmp_path, segmentation):
         record("convert", tmp_path / "both", "-o", tmp_path / "a.nrrd", "--as", "dose")["max_gy"]
         > 59
     )
+
+
+def test_an_edited_label_map_gets_its_names_back_and_joins_the_clinic_s_set(ct, tmp_path):
+    write_image(
+        tmp_path / "edited.nrrd", (blobs(1) + 2 * (blobs(2) & ~blobs(1))).astype("u1"), GRID
+    )
+    clinic = rtstruct(tmp_path / "clinic", {"PTV": CUBE}, frame_of(ct))
+    given = (
+        "convert",
+        tmp_path / "edited.nrrd",
+        "--ct",
+        ct,
+        "-o",
+        tmp_path / "rs.dcm",
+        "--overwrite",
+    )
+    assert "--label 1=Prostate" in record(*given)["warnings"][0]
+    assert "no unnamed value" in refusal(*given, "--label", "3=Heart")
+    found = record(*given, "--label", "1=Bladder", "--label", "2=Rectum", "--add-to", clinic)
+    merged = read_structures(tmp_path / "rs.dcm")
+    assert (merged.names, found["warnings"]) == (["PTV", "Bladder", "Rectum"], [])
+    assert np.array_equal(merged["Bladder"].full_mask(GRID), blobs(1))
+    assert "among the inputs" in refusal(*given, "--add-to", tmp_path / "rs.dcm")

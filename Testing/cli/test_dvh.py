@@ -118,3 +118,28 @@ def test_curves_and_plot_are_written_with_names_as_text(case, tmp_path):
     assert percent == pytest.approx(np.interp(doses, [40, 60], [100, 0]), abs=0.03)
     assert (tmp_path / "out" / "dvh.png").stat().st_size > 10_000
     assert not any(b"Jane" in path.read_bytes() for path in (tmp_path / "out").iterdir())
+
+
+def test_lungs_are_the_union_where_the_set_has_only_each_one(case):
+    rois = {"Lt Lung": prism(0, -10, 10, 10, HEIGHTS), "Rt Lung": prism(-20, -10, -10, 10, HEIGHTS)}
+    found = record(*case(rois), "--roi", "Lungs", "--metric", "Dmean")
+    assert found["structures"]["Lungs"]["metrics"]["Dmean"] == pytest.approx(45, abs=0.01)
+    assert {each["verdict"] for each in found["limits"]} == {"fail"}
+
+
+def test_a_second_dose_is_refused_and_not_taken_in_place_of_the_first(case, tmp_path):
+    assert "--dose is given twice" in refusal(*case({"Cube": CUBE}), "--dose", tmp_path / "rd")
+
+
+def test_two_plans_side_by_side(case, tmp_path):
+    _, _, reference, _, structures = case({"Heart": CUBE})
+    test = rtdose(tmp_path / "test", dose_of(lambda x, y, z: 51 + x))
+    rtplan(tmp_path / "rp", (60,))
+    given = "compare-doses", "--reference", reference, "--test", test, "--structures", structures
+    found = record(*given, "--metric", "V90%", "-o", tmp_path / "out")
+    volumes = [
+        found[side]["structures"]["Heart"]["metrics"]["V90%"] for side in ("reference", "test")
+    ]
+    assert volumes == pytest.approx([30, 35], abs=0.1)
+    assert found["gamma"]["pass_percent"] == 100 and "doses.html" in found["files"]
+    assert "No structure matches" in record(*given, "--roi", "Liver", exit_code=1)["warnings"][0]

@@ -7,10 +7,11 @@ import time
 import pytest
 import torch
 from support.command import record, refusal
-from support.training import TINY, write_export, write_pairs
+from support.training import TINY, phantom, write_export, write_pairs
 
 from AutoSegDoseLib.contouring.device import CPU
 from AutoSegDoseLib.contouring.model import load_model
+from AutoSegDoseLib.io.image import write_image
 
 EAGER = """
 from AutoSegDoseLib.training import loop
@@ -153,3 +154,15 @@ def test_a_recipe_s_slip_is_named(pairs, tmp_path):
     assert "'los'" in refusal(
         "train", pairs, "-o", tmp_path / "m", "--recipe", tmp_path / "mine.toml"
     )
+
+
+def test_labels_that_no_scan_has_are_dropped_and_a_dry_run_shows_it(tmp_path):
+    case = phantom(1, 8)
+    write_image(tmp_path / "data" / "a_ct.nii.gz", case.hu.astype("i2"), case.grid)
+    write_image(tmp_path / "data" / "a_labels.nii.gz", case.labels, case.grid)
+    labels = [f"--label={value}={organ}" for value, organ in enumerate(case.organs, start=1)]
+    given = "train", tmp_path / "data", "-o", tmp_path / "m", *labels, "--dry-run"
+    (found,) = record(*given)["cases"].values()
+    assert found["names"] == {"Prostate": [1], "Bladder": [2], "Rectum": [3]}
+    (found,) = record(*given, "--organ", "Bladder")["cases"].values()
+    assert found["names"] == {"Bladder": [2]}

@@ -5,8 +5,8 @@ import pytest
 import torch
 from support.generated import POSITIONS, dice, in_position
 
-from AutoSegDoseLib.contouring.model import load_model
-from AutoSegDoseLib.contouring.pipeline import Hints, contour_volume
+from AutoSegDoseLib.contouring.model import load_model, open_model
+from AutoSegDoseLib.contouring.pipeline import Hints, choose_organs, contour_volume
 from AutoSegDoseLib.core.grid import Box, Grid
 from AutoSegDoseLib.core.volume import Volume
 from AutoSegDoseLib.io.model_folders import find_model
@@ -116,3 +116,8 @@ def test_a_placed_landmark_moves_the_roi(model):
         free.rois["pelvis"].first.upper_mm[0] + 40
     )
     assert "from its landmark" in steered.organs["Bladder"].warnings[0]
+
+
+def test_lungs_are_both_lungs():
+    description = open_model(device="cpu").description
+    assert choose_organs(description, ["lungs", "Cuore"]) == ["Lung_L", "Lung_R", "Heart"]

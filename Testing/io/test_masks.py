@@ -91,7 +91,7 @@ def test_probabilities_and_too_many_labels_are_refused(tmp_path, scale, message)
 
 def test_file_names_stay_in_their_folder_and_apart():
     names = ["../up", "a/b", "A:b", "NUL", "-rf", "x" * 300]
-    files = mask_file_names([Structure(name, None) for name in names])
+    files = mask_file_names([Structure(name, Volume(blobs(1), small_grid())) for name in names])
     assert [file.removesuffix(".nii.gz") for file in files] == [
         "_._up",
         "a_b",

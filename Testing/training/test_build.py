@@ -28,7 +28,7 @@ UNSEEN = trunk_phantom(np.random.default_rng(99), (3, 3.5, 4), PELVIS)
 @pytest.fixture(scope="module")
 def scans(tmp_path_factory):
     return (
-        Finder(ORGANS, built_in_names())
+        Finder(ORGANS, built_in_names(), {})
         .find(write_pairs(tmp_path_factory.mktemp("scans"), 3))
         .scans
     )

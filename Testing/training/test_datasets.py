@@ -11,7 +11,7 @@ from support.training import ORGANS, phantom, structures_of, write_export
 from AutoSegDoseLib.core.names import built_in_names
 from AutoSegDoseLib.io.image import write_image
 from AutoSegDoseLib.io.write_masks import write_segmentation
-from AutoSegDoseLib.training.datasets import Finder
+from AutoSegDoseLib.training.datasets import Finder, label_values
 from AutoSegDoseLib.training.recipe import read_recipe
 from AutoSegDoseLib.training.scans import Scan
 from AutoSegDoseLib.training.split import split_by_patient
@@ -22,7 +22,9 @@ RECIPE = read_recipe("di2in")
 
 
 def find(folder, labels=()):
-    return Finder(ORGANS, built_in_names(), labels).find(folder)
+    return Finder(ORGANS, built_in_names(), label_values(labels, ORGANS, built_in_names())).find(
+        folder
+    )
 
 
 @pytest.mark.parametrize("mixed", [False, True])

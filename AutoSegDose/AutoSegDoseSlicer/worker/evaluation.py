@@ -50,7 +50,7 @@ def compare_dose_pair(
     reference, test = (image_in_gy(d.volume, d.name, gy_per_unit, d.units) for d in doses)
     drawn = structure_set(segments, ct_grid)
     settings = DvhOptions(**options)
-    result = compare_doses.compare_doses(
+    result = compare_doses.side_by_side(
         reference, test, drawn, settings, Criteria(**criteria), progress=progress
     )
     if export:

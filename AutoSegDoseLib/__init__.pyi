@@ -1,0 +1,32 @@
+from .api.arrays import dose_from_array as dose_from_array
+from .api.arrays import structures_from_masks as structures_from_masks
+from .api.cohorts import StudyResult as StudyResult
+from .api.cohorts import study as study
+from .api.contouring import Contours as Contours
+from .api.contouring import contour as contour
+from .api.evaluation import CompareResult as CompareResult
+from .api.evaluation import DosesResult as DosesResult
+from .api.evaluation import DvhResult as DvhResult
+from .api.evaluation import GammaResult as GammaResult
+from .api.evaluation import compare as compare
+from .api.evaluation import compare_doses as compare_doses
+from .api.evaluation import dvh as dvh
+from .api.evaluation import gamma as gamma
+from .api.files import load_ct as load_ct
+from .api.files import load_dose as load_dose
+from .api.files import load_structures as load_structures
+from .api.files import save as save
+from .api.planning import ImpactResult as ImpactResult
+from .api.planning import PlanResult as PlanResult
+from .api.planning import impact as impact
+from .api.planning import plan as plan
+from .api.training import TrainResult as TrainResult
+from .api.training import train as train
+from .core.dose import Dose as Dose
+from .core.errors import AutoSegDoseError as AutoSegDoseError
+from .core.errors import Cancelled as Cancelled
+from .core.structure import Structure as Structure
+from .core.structure import StructureSet as StructureSet
+from .io.ct import Ct as Ct
+
+__version__: str
