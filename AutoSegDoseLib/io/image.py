@@ -16,6 +16,7 @@ from ..core.grid import Grid, refuse_oversized, within_reach
 from ..core.volume import Volume
 from .files import replacing
 from .itk import simple_itk
+from .write_nrrd import write_nrrd
 
 NIFTI_ENDINGS, NRRD_ENDINGS = (".nii", ".nii.gz"), (".nrrd", ".nhdr")
 DAMAGE = (EOFError, KeyError, MemoryError, OSError, OverflowError, RuntimeError, TypeError)
@@ -142,8 +143,11 @@ def write_image(
     path: Path, voxels: np.ndarray, grid: Grid, fields: dict[str, str] | None = None
 ) -> None:
     """A fourth axis holds a NRRD's layers. `fields` are as in `ImageFile`."""
-    with replacing(path) as temporary:
-        (_write_nifti if is_nifti(path) else _write_nrrd)(temporary, voxels, grid, fields or {})
+    if is_nifti(path):
+        with replacing(path) as temporary:
+            _write_nifti(temporary, voxels, grid, fields or {})
+    else:
+        write_nrrd(path, voxels, grid, fields or {})
 
 
 def _write_nifti(path: Path, voxels: np.ndarray, grid: Grid, fields: dict[str, str]) -> None:
@@ -159,19 +163,3 @@ def _write_nifti(path: Path, voxels: np.ndarray, grid: Grid, fields: dict[str, s
     for content in fields.values():
         image.header.extensions.append(nibabel.nifti1.Nifti1Extension(0, content.encode()))
     image.to_filename(path)
-
-
-def _write_nrrd(path: Path, voxels: np.ndarray, grid: Grid, fields: dict[str, str]) -> None:
-    sitk = simple_itk()
-    image = sitk.GetImageFromArray(voxels, isVector=voxels.ndim == 4)
-    image.SetOrigin(grid.origin_mm.tolist())
-    image.SetSpacing(grid.spacing_mm[::-1].tolist())
-    image.SetDirection(grid.directions[::-1].T.ravel().tolist())
-    for key, value in fields.items():
-        image.SetMetaData(key, value)
-    try:
-        sitk.WriteImage(
-            image, str(path), imageIO="NrrdImageIO", useCompression=True, compressionLevel=1
-        )
-    except RuntimeError as error:
-        raise OSError(0, "the NRRD writer failed") from error

@@ -1,6 +1,7 @@
 """Writing structures as voxels: Slicer's `.seg.nrrd`, a flat label map, or a folder of masks."""
 
 import re
+from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
@@ -11,6 +12,7 @@ from ..core.structure import Structure
 from ..core.volume import NOWHERE, Volume
 from .image import is_nifti, write_image
 from .label_table import Label, nifti_fields, nrrd_fields
+from .write_nrrd import write_nrrd
 
 NOT_IN_FILE_NAMES = re.compile(r'[<>:"/\\|?*]|^[. -]|^(?=(?i:con|prn|aux|nul|com\d|lpt\d)(\.|$))')
 MAX_LAYERED_VOXELS = 2**32
@@ -28,15 +30,24 @@ def write_segmentation(path: Path, structures: list[Structure], grid: Grid) -> l
         raise OutputError(
             f"{path} would need {shape[3]} layers of the whole image. Write a folder of masks."
         )
-    voxels = np.zeros(shape, np.min_scalar_type(len(structures)))
-    labels = []
-    for index, (structure, mask) in enumerate(zip(structures, masks, strict=True)):
-        voxels[..., layers[index]][windows[index]][mask.voxels] = index + 1
-        labels.append(Label(structure.name, index + 1, layers[index], structure.colour))
-    write_image(
-        path, voxels if shape[3] > 1 else voxels[..., 0], grid, nrrd_fields(labels, windows)
-    )
+    labels = [
+        Label(each.name, index + 1, layers[index], each.colour)
+        for index, each in enumerate(structures)
+    ]
+    write_nrrd(path, _slices(masks, windows, labels, shape), grid, nrrd_fields(labels, windows))
     return _about_empty(labels, windows)
+
+
+def _slices(
+    masks: list[Volume], windows: list[Window], labels: list[Label], shape: tuple[int, ...]
+) -> Iterator[np.ndarray]:
+    starts, stops = np.reshape([(each[0].start, each[0].stop) for each in windows], (-1, 2)).T
+    for z in range(shape[0]):
+        plane = np.zeros(shape[1:], np.min_scalar_type(len(labels)))
+        for index in np.flatnonzero((starts <= z) & (z < stops)):
+            label, inside = labels[index], masks[index].voxels[z - starts[index]]
+            np.copyto(plane[..., label.layer][windows[index][1:]], label.value, "unsafe", inside)
+        yield plane if shape[3] > 1 else plane[..., 0]
 
 
 def _layers(masks: list[Volume], windows: list[Window]) -> list[int]:

@@ -6,7 +6,7 @@ from support.generated import blobs, in_position, small_ct, small_grid
 from AutoSegDoseLib.core.errors import InputError
 from AutoSegDoseLib.core.structure import Structure
 from AutoSegDoseLib.core.volume import Volume
-from AutoSegDoseLib.io.image import read_image, write_image
+from AutoSegDoseLib.io.image import open_image, read_image, write_image
 from AutoSegDoseLib.io.structures import read_structures
 from AutoSegDoseLib.io.write_masks import mask_file_names, write_label_map, write_segmentation
 
@@ -100,3 +100,14 @@ def test_file_names_stay_in_their_folder_and_apart():
         "_rf",
         "x" * 55,
     ]
+
+
+@pytest.mark.parametrize("dtype", ["u1", "i2", ">u2", "i8", "f4", "f8"])
+def test_itk_reads_our_nrrd_of_any_type_with_its_place_and_its_keys(tmp_path, dtype):
+    grid, keys = small_grid("FFP", (10, -20, 5)), {"Name": "Cœur \\n := a\\b\nc"}
+    voxels = np.random.default_rng(0).integers(0, 200, grid.shape).astype(dtype)[:, ::-1]
+    write_image(tmp_path / "a.nrrd", voxels, grid, keys)
+    image = open_image(tmp_path / "a.nrrd")
+    assert np.array_equal(image.read()[..., 0], voxels)
+    assert image.grid.affine == pytest.approx(grid.affine, abs=1e-9)
+    assert image.fields["Name"] == keys["Name"]
