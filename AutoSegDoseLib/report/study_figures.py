@@ -13,6 +13,7 @@ GEOMETRY = {
         "dsc": "DSC",
         "jaccard": "Jaccard",
         "sensitivity": "Sensitivity",
+        "specificity": "Specificity",
         "surface_dsc": "Surface DSC",
     },
     "Distances": {
@@ -95,5 +96,6 @@ def _strips(axes: Axes, groups: dict[str, list[float | None]], label: str) -> No
     axes.set_xticks(
         range(len(labels)), labels, rotation=40, ha="right", rotation_mode="anchor", fontsize=8
     )
+    axes.ticklabel_format(axis="y", useOffset=False)
     axes.set(ylabel=label, xlim=(-0.6, max(len(labels), 1) - 0.4))
     axes.spines[["top", "right"]].set_visible(False)

@@ -26,7 +26,9 @@ TABLE, PAGE, RECORD = "compare.csv", "compare.html", "compare.json"
 NO_PAIR = "No name of the reference matches one of the test. Use --pair REFERENCE=TEST."
 PLACE = "hd_at_mm"
 MOST_PICTURES, REFERENCE_COLOUR, TEST_COLOUR = 6, (90, 220, 120), (255, 130, 90)
-METRICS = [f.name for kind in (Overlap, Distances) for f in fields(kind) if f.name != PLACE]
+METRICS: list[str] = [
+    f.name for kind in (Overlap, Distances) for f in fields(kind) if f.name != PLACE
+]
 
 
 @dataclass(frozen=True)

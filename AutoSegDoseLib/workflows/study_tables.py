@@ -1,5 +1,6 @@
 """A study's record as tidy CSV: one observation a row."""
 
+from collections.abc import Iterator
 from pathlib import Path
 
 from ..cohort.summary import DOSES
@@ -7,123 +8,90 @@ from ..io.csv_file import write_csv
 from .compare import METRICS
 from .record import Record
 
-CASES, DVH, PLANS, SUMMARY, CORRELATIONS = CSV_FILES = [
-    "cases.csv",
-    "dvh.csv",
-    "plans.csv",
-    "summary.csv",
-    "correlations.csv",
-]
-OF_SUMMARY = ["n", "left_out", "mean", "sd", "median", "lowest", "highest"]
+Rows = Iterator[Record]
+STATISTICS = ["interval_low", "interval_high", "p", "p_holm"]
+COLUMNS = {
+    "cases": ["case", "source", "organ", "status", "cause", *METRICS],
+    "dvh": [
+        *("case", "source", "dose", "structure", "metric", "unit"),
+        *("reference", "test", "difference", "noise", "incomplete"),
+    ],
+    "plans": [
+        *("case", "source", "gamma_pass_percent", "control_gamma_pass_percent"),
+        *("conformity_reference", "conformity_test", "conformity_control"),
+    ],
+    "summary": [
+        *("source", "table", "structure", "figure"),
+        *("n", "left_out", "mean", "sd", "median", "lowest", "highest", *STATISTICS),
+    ],
+    "correlations": ["source", "dose", "x", "y", "n", "left_out", "r", *STATISTICS],
+}
+CSV_FILES = [f"{name}.csv" for name in COLUMNS]
 
 
 def write_study_tables(folder: Path, record: Record) -> None:
-    cases, dvh, plans = [], [], []
-    for name, case in record["cases"].items():
-        cases += [[name, None, None, "failed", each["cause"]] for each in case["failures"]]
+    cases, sources = record["cases"], record["summary"]["sources"]
+    tables = _cases(cases), _dvh(cases), _plans(cases), _summary(sources), _correlations(sources)
+    for name, columns, rows in zip(CSV_FILES, COLUMNS.values(), tables, strict=True):
+        write_csv(folder / name, columns, ([*map(row.get, columns)] for row in rows))
+
+
+def _results(cases: Record) -> Iterator[tuple[Record, Record]]:
+    """The cells that name a case and a source, and its result."""
+    for name, case in cases.items():
         for source, result in case["sources"].items():
-            cases += [[name, source, None, "failed", each["cause"]] for each in result["failures"]]
-            cases += [
-                [name, source, organ, each["status"], None, *map(each.get, METRICS)]
-                for organ, each in (result["geometry"] or {}).items()
-            ]
-            dvh += [
-                [
-                    name,
-                    source,
-                    kind,
-                    structure,
-                    metric,
-                    *map(
-                        each.get, ("unit", "reference", "test", "difference", "noise", "incomplete")
-                    ),
-                ]
-                for kind in DOSES
-                if result[kind]
-                for structure, metrics in result[kind]["dvh"].items()
-                for metric, each in metrics.items()
-            ]
-            if planned := result["replanned"]:
-                rates = planned["gamma"]["pass_percent"], planned["noise"]["gamma"]["pass_percent"]
-                plans.append([name, source, *rates, *planned["conformity"].values()])
-    header = ["case", "source", "organ", "status", "cause", *METRICS]
-    write_csv(folder / CASES, header, (row + [None] * (len(header) - len(row)) for row in cases))
-    write_csv(
-        folder / DVH,
-        [
-            "case",
-            "source",
-            "dose",
-            "structure",
-            "metric",
-            "unit",
-            "reference",
-            "test",
-            "difference",
-            "noise",
-            "incomplete",
-        ],
-        dvh,
-    )
-    write_csv(
-        folder / PLANS,
-        [
-            "case",
-            "source",
-            "gamma_pass_percent",
-            "control_gamma_pass_percent",
-            *(f"conformity_{side}" for side in ("reference", "test", "control")),
-        ],
-        plans,
-    )
-    _write_statistics(folder, record["summary"]["sources"])
+            yield {"case": name, "source": source}, result
 
 
-def _write_statistics(folder: Path, sources: Record) -> None:
-    def cells(figure: Record) -> list[object]:
-        return [
-            *map(figure.get, OF_SUMMARY),
-            *(figure["interval"] or [None] * 2),
-            figure.get("p"),
-            figure.get("p_holm"),
-        ]
+def _cases(cases: Record) -> Rows:
+    for name, case in cases.items():
+        yield from ({"case": name, "status": "failed"} | each for each in case["failures"])
+        for keys, result in _results({name: case}):
+            yield from (keys | {"status": "failed"} | each for each in result["failures"])
+            for organ, each in (result["geometry"] or {}).items():
+                yield keys | {"organ": organ} | each
 
-    summary, correlations = [], []
+
+def _dvh(cases: Record) -> Rows:
+    for keys, result in _results(cases):
+        for kind in filter(result.get, DOSES):
+            for structure, metrics in result[kind]["dvh"].items():
+                for metric, each in metrics.items():
+                    yield keys | {"dose": kind, "structure": structure, "metric": metric} | each
+
+
+def _plans(cases: Record) -> Rows:
+    for keys, result in _results(cases):
+        if planned := result["replanned"]:
+            yield keys | {
+                "gamma_pass_percent": planned["gamma"]["pass_percent"],
+                "control_gamma_pass_percent": planned["noise"]["gamma"]["pass_percent"],
+                **{f"conformity_{side}": each for side, each in planned["conformity"].items()},
+            }
+
+
+def _summary(sources: Record) -> Rows:
     for source, of in sources.items():
-        summary += [
-            [source, "geometry", organ, key, *cells(each)]
-            for organ, figures in of["geometry"].items()
-            for key, each in figures.items()
-        ]
-        summary += [[source, "plans", None, key, *cells(each)] for key, each in of["plans"].items()]
+        for organ, figures in of["geometry"].items():
+            for key, each in figures.items():
+                yield _with_interval(
+                    each, source=source, table="geometry", structure=organ, figure=key
+                )
+        for key, each in of["plans"].items():
+            yield _with_interval(each, source=source, table="plans", figure=key)
         for kind in DOSES:
-            summary += [
-                [
-                    source,
-                    kind,
-                    each["structure"],
-                    f"{each['metric']} difference ({each['unit']})",
-                    *cells(each),
-                ]
-                for each in of[kind]
-            ]
-            correlations += [
-                [
-                    source,
-                    kind,
-                    *map(each.get, ("x", "y", "n", "left_out", "r")),
-                    *(each["interval"] or [None] * 2),
-                    each["p"],
-                    each["p_holm"],
-                ]
-                for each in of["correlations"][kind]
-            ]
-    ends = ["interval_low", "interval_high", "p", "p_holm"]
-    write_csv(
-        folder / SUMMARY, ["source", "table", "structure", "figure", *OF_SUMMARY, *ends], summary
-    )
-    write_csv(
-        folder / CORRELATIONS,
-        ["source", "dose", "x", "y", "n", "left_out", "r", *ends],
-        correlations,
-    )
+            for each in of[kind]:
+                figure = f"{each['metric']} difference ({each['unit']})"
+                yield _with_interval(each, source=source, table=kind, figure=figure)
+
+
+def _correlations(sources: Record) -> Rows:
+    for source, of in sources.items():
+        for kind in DOSES:
+            for each in of["correlations"][kind]:
+                yield _with_interval(each, source=source, dose=kind)
+
+
+def _with_interval(statistic: Record, **keys: str) -> Record:
+    low, high = statistic["interval"] or (None, None)
+    return statistic | keys | {"interval_low": low, "interval_high": high}

@@ -14,11 +14,11 @@ def points_of(axes):
 
 
 def test_each_overlap_and_distance_has_a_panel_with_a_point_for_each_case():
-    overlaps = ["dsc", "jaccard", "sensitivity", "surface_dsc"]
+    overlaps = ["dsc", "jaccard", "sensitivity", "specificity", "surface_dsc"]
     keys = [*overlaps, "centre_distance_mm", "msd_mm", "rms_mm", "hd95_mm"]
     results = [{"geometry": {"Heart": {k: n + i for i, k in enumerate(keys)}}} for n in (0, 10)]
     panels = [axes for each in study_figures.geometry_pictures(results) for axes in each.axes]
-    assert list(map(points_of, panels)) == [[i, 10 + i] for i in range(8)]
+    assert list(map(points_of, panels)) == [[i, 10 + i] for i in range(9)]
 
 
 def test_dvh_differences_have_a_point_a_case_and_whiskers_at_5_and_95_percent():
