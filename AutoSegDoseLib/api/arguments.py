@@ -1,5 +1,6 @@
 """What a script may pass, as the workflows take it."""
 
+import os
 from collections.abc import Iterable, Mapping
 from os import PathLike
 from pathlib import Path
@@ -20,6 +21,14 @@ def path(given: AnyPath) -> Path:
 
 def optional_path(given: AnyPath | None) -> Path | None:
     return None if given is None else path(given)
+
+
+def site_aliases(given: AnyPath | None) -> Path | None:
+    return optional_path(given or os.environ.get("AUTOSEGDOSE_ALIASES") or None)
+
+
+def site_limits(given: AnyPath | None) -> Path | None:
+    return optional_path(given or os.environ.get("AUTOSEGDOSE_LIMITS") or None)
 
 
 def source(given: AnyPath | Loaded, kind: type[Loaded]) -> Path | Loaded:

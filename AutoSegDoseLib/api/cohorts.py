@@ -9,7 +9,7 @@ from ..report.study_tables import failures_table
 from ..workflows.study import PAGE, PRIVATE, known_pseudonyms
 from ..workflows.study import study as workflow
 from ..workflows.study_job import StudyOptions
-from .arguments import AnyPath, OneOrMore, listed, optional_path, path
+from .arguments import AnyPath, OneOrMore, listed, optional_path, path, site_aliases, site_limits
 from .results import Result, Scores, scores_of
 
 
@@ -47,7 +47,7 @@ def study(
     progress: Progress = silent,
 ) -> StudyResult:
     """Judge contours over a folder of exports or a CSV list. Call it again to resume."""
-    planning = path(protocol), path(machine), optional_path(densities), optional_path(limits)
+    planning = path(protocol), path(machine), optional_path(densities), site_limits(limits)
     options = StudyOptions(
         listed(tests),
         reference,
@@ -55,7 +55,7 @@ def study(
         replan,
         optional_path(model),
         *planning,
-        optional_path(aliases),
+        site_aliases(aliases),
         device,
     )
     record = workflow(path(cohort), path(output), options, jobs, scheduler, progress)

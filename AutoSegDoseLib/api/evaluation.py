@@ -28,6 +28,8 @@ from .arguments import (
     listed,
     optional_path,
     optional_source,
+    site_aliases,
+    site_limits,
     source,
 )
 from .results import Figures, Goal, Result, Scores, figures_of, goals_of, scores_of
@@ -104,7 +106,7 @@ def compare(
         crop_around,
         crop_mm,
         listed(reference_slices),
-        optional_path(aliases),
+        site_aliases(aliases),
     )
     sets = source(reference, StructureSet), source(test, StructureSet)
     record = compare_workflow(
@@ -129,7 +131,7 @@ def dvh(
     progress: Progress = silent,
 ) -> DvhResult:
     """Cumulative curves, metrics such as "D98%" and "V50Gy", and dose limits."""
-    files = optional_path(limits), optional_path(aliases)
+    files = site_limits(limits), site_aliases(aliases)
     run = dvh_workflow(
         source(dose, Dose),
         source(structures, StructureSet),
@@ -168,7 +170,7 @@ def gamma(
         source(test, Dose),
         optional_path(output),
         Criteria(dose_percent, distance_mm, cutoff_percent, local, prescription_gy, cap),
-        None if drawn is None else Regions(drawn, listed(rois), optional_path(aliases)),
+        None if drawn is None else Regions(drawn, listed(rois), site_aliases(aliases)),
         ignore_frame=ignore_frame,
         progress=progress,
     )
@@ -195,7 +197,7 @@ def compare_doses(
     progress: Progress = silent,
 ) -> DosesResult:
     """Two plans side by side: `dvh` of each, and `gamma`."""
-    files = optional_path(limits), optional_path(aliases)
+    files = site_limits(limits), site_aliases(aliases)
     run = doses_workflow(
         source(reference, Dose),
         source(test, Dose),

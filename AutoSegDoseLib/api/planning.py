@@ -15,7 +15,16 @@ from ..workflows.impact import ImpactOptions
 from ..workflows.impact import impact as impact_workflow
 from ..workflows.plan import PlanOptions, inner_set
 from ..workflows.plan import plan as plan_workflow
-from .arguments import AnyPath, assignments, optional_path, optional_source, path, source
+from .arguments import (
+    AnyPath,
+    assignments,
+    optional_path,
+    optional_source,
+    path,
+    site_aliases,
+    site_limits,
+    source,
+)
 from .results import Figures, Goal, Result, Scores, figures_of, goals_of, scores_of
 
 
@@ -148,5 +157,5 @@ def _options(
     aliases: AnyPath | None,
     device: str,
 ) -> PlanOptions:
-    files = optional_path(densities), optional_path(limits), optional_path(aliases)
+    files = optional_path(densities), site_limits(limits), site_aliases(aliases)
     return PlanOptions(assignments(rois), path(protocol), path(machine), *files, device)

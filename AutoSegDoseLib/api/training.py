@@ -8,7 +8,7 @@ from ..core.packages import naming_what_lacks
 from ..core.progress import Progress, silent
 from ..workflows.train import TrainOptions
 from ..workflows.train import train as workflow
-from .arguments import AnyPath, OneOrMore, listed, optional_path, path
+from .arguments import AnyPath, OneOrMore, listed, optional_path, path, site_aliases
 from .results import Result
 
 
@@ -52,7 +52,7 @@ def train(
         search,
         [f"{value}={organ}" for value, organ in (labels or {}).items()],
         complete,
-        optional_path(aliases),
+        site_aliases(aliases),
         optional_path(work),
     )
     # Under torchrun, only the first process has a record.

@@ -96,3 +96,18 @@ asd.contour
     done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
     assert done.stdout == "100.0\n"
     assert done.stderr.endswith("Install it: pip install torch safetensors\n")
+
+
+def test_the_site_s_limits_and_aliases_hold_in_a_script_too(export, monkeypatch):
+    for name, text in (
+        ("ALIASES", '[aliases]\nHeart = "Moved"'),
+        ("LIMITS", '[limits]\nHeart = "Dmean < 55 Gy"'),
+    ):
+        (export / name).write_text(text, "utf-8")
+        monkeypatch.setenv(f"AUTOSEGDOSE_{name}", str(export / name))
+    (goal,) = asd.dvh(export / "rd", export / "rs").limits
+    assert (goal.structure, goal.value, goal.verdict) == (
+        "Moved",
+        pytest.approx(56, abs=0.01),
+        "fail",
+    )
