@@ -10,9 +10,9 @@ from AutoSegDoseLib.io.image import read_image
 
 from . import inputs
 from .clock import ask_peer
-from .peers.nnunet import ORGANS
 
 FIGURES = ["Dmean", "D99%", "D95%", "D5%", "D1%", "D0.03cc"]
+ORGANS = ["Prostate", "Bladder", "Rectum", "Lung_L", "Lung_R", "Heart"]  # as the peer numbers them
 
 
 def report(scratch):

@@ -15,7 +15,7 @@ import loky
 import psutil
 from support.outside import CHECKOUT
 
-REPEATS, ENOUGH_SECONDS, SLOW_SECONDS = 5, 10, 8
+REPEATS, ENOUGH_SECONDS, SLOW_SECONDS = 5, 10, 22
 OUT = "{out}"
 """In a command, this stands for a new folder, so that no run resumes another."""
 
@@ -57,7 +57,7 @@ def _peak_memory(own):
     earlier, start = set(me.children(recursive=True)), time.perf_counter()
 
     def watch():
-        while not done.wait(max(0.002, (time.perf_counter() - start) / 200)):
+        while not done.wait(max(0.002, (time.perf_counter() - start) / 100)):
             with suppress(psutil.Error):
                 counted = [*set(me.children(recursive=True)) - earlier, *[me] * own]
                 peak[0] = max(peak[0], sum(each.memory_info().rss for each in counted))

@@ -12,6 +12,7 @@ from support.outside import GAMMA_PAIRS, real_case
 import AutoSegDoseLib as asd
 from AutoSegDoseLib.core.structure import Structure
 from AutoSegDoseLib.core.volume import Volume
+from AutoSegDoseLib.io.write_masks import write_segmentation
 from AutoSegDoseLib.metrics.gamma import Criteria
 
 from . import inputs
@@ -132,8 +133,8 @@ def contour(scratch):
 
 def contour_and_save(ct, model, out):
     """From a file to a mask file, as the peer is timed."""
-    scan = asd.load_ct(ct)
-    asd.save(asd.contour(scan, model=model, device="cpu"), out / "a.seg.nrrd", scan)
+    found = asd.contour(ct, model=model, device="cpu")
+    write_segmentation(out / "a.seg.nrrd", found.structures, found.grid)  # also if it is empty
 
 
 def imported(scratch):
