@@ -3,6 +3,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from support.generated import dicom_ct
+from support.outside import slicer_or_skip
 
 from AutoSegDoseLib.core.grid import Box
 from AutoSegDoseLib.training.phantom import trunk_phantom
@@ -10,7 +11,7 @@ from AutoSegDoseLib.training.phantom import trunk_phantom
 
 @pytest.fixture(scope="session")
 def host(tmp_path_factory):
-    pytest.importorskip("slicer")
+    slicer_or_skip()
     from slicer_host import application, user
 
     application.start(tmp_path_factory.mktemp("Slicer é"))

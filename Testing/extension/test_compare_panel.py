@@ -3,6 +3,7 @@ import csv
 import numpy as np
 import pytest
 from support.command import record
+from support.outside import slicer_or_skip
 
 from AutoSegDoseLib.core.grid import Box, Grid
 from AutoSegDoseLib.core.structure import Structure
@@ -12,7 +13,7 @@ from AutoSegDoseLib.io.image import write_image
 from AutoSegDoseLib.io.write_masks import write_segmentation
 from AutoSegDoseLib.io.write_rtstruct import write_rtstruct
 
-slicer = pytest.importorskip("slicer")
+slicer = slicer_or_skip()
 import vtk  # noqa: E402
 from slicer_host import slicer_rt  # noqa: E402
 from slicer_host.user import close_scene, load_dicom_ct  # noqa: E402

@@ -10,11 +10,12 @@ import pydicom
 import pytest
 from support.command import record
 from support.generated import dice
+from support.outside import slicer_or_skip
 
 from AutoSegDoseLib.io.ct import open_ct
 from AutoSegDoseLib.io.structures import read_structures
 
-slicer = pytest.importorskip("slicer")
+slicer = slicer_or_skip()
 from slicer_host.user import close_scene, load_dicom_ct  # noqa: E402
 
 PELVIC = ["Prostate", "Bladder", "Rectum"]

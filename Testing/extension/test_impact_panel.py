@@ -1,8 +1,9 @@
 import numpy as np
 import pytest
+from support.outside import slicer_or_skip
 from support.training import quick_protocol, write_export
 
-slicer = pytest.importorskip("slicer")
+slicer = slicer_or_skip()
 from slicer_host import slicer_rt  # noqa: E402
 from slicer_host.user import load_dicom_ct  # noqa: E402
 

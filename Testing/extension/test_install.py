@@ -6,10 +6,11 @@ from types import SimpleNamespace
 from urllib.request import url2pathname
 
 import pytest
+from support.outside import slicer_or_skip
 
 from AutoSegDoseLib.core.errors import AutoSegDoseError
 
-slicer = pytest.importorskip("slicer")
+slicer = slicer_or_skip()
 
 
 @pytest.fixture

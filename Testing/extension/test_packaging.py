@@ -9,9 +9,9 @@ from pathlib import Path
 
 import pytest
 from support.cohorts import write_cohort
-from support.outside import CHECKOUT, run_tool
+from support.outside import CHECKOUT, run_tool, slicer_or_skip
 
-slicer = pytest.importorskip("slicer")
+slicer = slicer_or_skip()
 
 SELF_TEST = """
 import sys, {0}, AutoSegDoseLib

@@ -76,6 +76,12 @@ def run_tool(name, *arguments):
     )
 
 
+def slicer_or_skip():
+    """Qt needs system libraries that a bare machine may lack."""
+    pytest.importorskip(f"{os.environ.get('HOST_QT', 'PyQt5')}.QtWidgets", exc_type=ImportError)
+    return pytest.importorskip("slicer", exc_type=ImportError)
+
+
 def plastimatch_masks(rtstruct, ct_folder, scratch, *options):
     # It cannot read JPEG 2000, and would make up a grid.
     if pydicom.dcmread(next(ct_folder.iterdir())).file_meta.TransferSyntaxUID.is_compressed:

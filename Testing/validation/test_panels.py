@@ -3,14 +3,14 @@
 import numpy as np
 import pytest
 from scipy.spatial.transform import Rotation
-from support.outside import real_case
+from support.outside import real_case, slicer_or_skip
 
 import AutoSegDoseLib as asd
 from AutoSegDoseLib.core.grid import Grid
 from AutoSegDoseLib.core.volume import Volume
 from AutoSegDoseLib.io.image import write_image
 
-slicer, vtk = pytest.importorskip("slicer"), pytest.importorskip("vtk")
+slicer, vtk = slicer_or_skip(), pytest.importorskip("vtk")
 from slicer_host import application, slicer_rt  # noqa: E402
 from slicer_host.user import User, close_scene, load_dicom_ct  # noqa: E402
 
