@@ -12,9 +12,10 @@ TORCH := torch==2.13.0
 demo: $(INSTALLED)
 	$(BIN)/autosegdose demo
 
+# pytest exits 5 if it skips every file, as it does where Qt 6 lacks its system libraries.
 test: $(INSTALLED)
 	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile
-	HOST_QT=PySide6 $(BIN)/pytest Testing/extension
+	HOST_QT=PySide6 $(BIN)/pytest Testing/extension || [ $$? = 5 ]
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check .
