@@ -35,6 +35,8 @@ def joined(device: torch.device) -> Iterator[torch.device]:
     )
     try:
         yield device
+        # A process that exits while its last exchange is being cleared away aborts.
+        distributed.barrier()
     finally:
         distributed.destroy_process_group()
 
