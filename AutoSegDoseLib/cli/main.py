@@ -57,7 +57,7 @@ def main(
 def run(arguments: list[str] | None = None) -> None:
     """The command as a process of its own."""
     # Imports and DICOM headers make many objects that all stay alive. Looking for garbage among
-    # them, above all on the way out, would take a fifth of a short command's time.
+    # them, above all on the way out, takes time and frees little.
     gc.set_threshold(100_000)
     try:
         # Given no arguments, Typer would take a pattern such as *_DL for file names on Windows.

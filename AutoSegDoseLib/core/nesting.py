@@ -54,8 +54,8 @@ def _touching_boxes(planes: np.ndarray, lower: np.ndarray, upper: np.ndarray) ->
 
 
 def _areas_and_perimeters(loops: Loops) -> tuple[np.ndarray, np.ndarray]:
-    ((y, x)) = loops.points.T
-    ((dy, dx)) = (loops.points[loops.following] - loops.points).T
+    y, x = loops.points.T
+    dy, dx = (loops.points[loops.following] - loops.points).T
     areas = abs(np.add.reduceat(x * dy - y * dx, loops.firsts)) / 2
     return areas, np.add.reduceat(np.hypot(dy, dx), loops.firsts)
 

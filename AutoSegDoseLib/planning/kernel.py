@@ -42,7 +42,7 @@ def open_fluence(machine: Machine, x_edges_mm: np.ndarray, y_edges_mm: np.ndarra
 def commission(machine: Machine) -> Kernel:
     sigmas = np.array([machine.penumbra_fwhm_mm / FWHM_PER_SIGMA, *SCATTER_SIGMAS_MM])
     fields = np.array(machine.tpr_fields_mm)
-    ((depths, *ratios)) = np.transpose(machine.tpr)
+    depths, *ratios = np.transpose(machine.tpr)
     output = PchipInterpolator(np.log(machine.output_fields_mm), machine.output_factors)(
         np.log(fields)
     )
