@@ -3,7 +3,7 @@
 The optimiser needs only their slopes: how the cost changes with the dose in each sampled voxel.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -13,6 +13,8 @@ from .sample import Part, Sample
 COLD_WEIGHT, HOT_WEIGHT, EVEN_WEIGHT, FALL_OFF_WEIGHT = 0.6, 0.19, 0.06, 0.07
 FALL_OFF_MM, FALL_OFF_TO = 10.0, 0.135
 """The allowed dose sinks to this share of a PTV's over this distance, as in the U-Net paper."""
+STRAY_MISS = 0.03
+"""Any dose outside the PTVs is pushed on as if it were this share too high."""
 BETWEEN_LEVELS_MM = 25.0
 """Inside a PTV with a lower dose, that of a higher one may take this far to sink to nothing."""
 EVEN_UP_TO_PERCENT = 110
@@ -104,7 +106,9 @@ def target_terms(protocol: Protocol, sample: Sample) -> list[Term]:
         weight=FALL_OFF_WEIGHT,
         misses=TOO_MUCH,
     )
-    return [*terms, fall_off]
+    # Without this, leaves that pass the PTV by may open, for the little scatter that reaches it.
+    stray = replace(fall_off, level_gy=0.0, misses=(0, STRAY_MISS))
+    return [*terms, fall_off, stray]
 
 
 def _terms_of_ptv(name: str, target: Target, protocol: Protocol, sample: Sample) -> list[Term]:

@@ -168,7 +168,7 @@ class _Descent:
             ((estimate @ slope + roughness) / size).backward()
             with torch.no_grad():
                 for each in self._steppers:
-                    each.step(rate)
+                    each.step(min(rate, self._cost.boldness))
                 enforced_mm = self._limits.enforced(self._leaves_mm.cpu().numpy())
                 self._leaves_mm.copy_(torch.from_numpy(enforced_mm))
                 self._weights.clamp_(*WEIGHTS)

@@ -14,10 +14,10 @@ from .objectives import EudTerm, Term, eud_and_shares, sparing_term, target_term
 from .protocol import EXTERNAL, PTV, Protocol
 from .sample import BODY_PER_PTV, Part, Sample
 
-AIM_INSIDE, PUSH_INSIDE = 0.01, 0.025
+AIM_INSIDE, PUSH_INSIDE = 0.01, 0.035
 """Shares of a goal's limit. Its weight grows up to the first, and it pushes up to the second."""
-HARD_WEIGHT, LEAST_SLACK = 2.0, 0.5
-"""A goal that needs this weight keeps only half of those shares in hand."""
+HARD_WEIGHT, LEAST_BOLDNESS = 2.0, 0.4
+"""A goal that needs this weight halves the leaves' steps."""
 LEAST_WEIGHT = 0.002
 MOST_WEIGHTS = (30.0, 3.0, 0.5, 0.1)
 """By priority. A goal that is missed at its highest weight conflicts with something."""
@@ -84,16 +84,12 @@ class Steered(ABC):
     def can_give_way(self) -> bool:
         return self.term.weight > 1.5 * self._most_weight / MOST_YIELD
 
-    @property
-    def _slack(self) -> float:
-        return max(1 / (1 + self.term.weight / HARD_WEIGHT), LEAST_SLACK)
-
     def adjust(self, dose_gy: np.ndarray, *, gives_way: bool) -> bool:
         """Returns whether it struggles, so that lower priorities must give way."""
         ceiling = self._ceiling * float(np.exp(-GROWTH if gives_way else DECAY / 2))
         self._ceiling = min(max(ceiling, self._most_weight / MOST_YIELD), self._most_weight)
         excess = self.excess(dose_gy)
-        change = np.clip(GROWTH * (excess / (AIM_INSIDE * self._slack) + 1), -DECAY, GROWTH)
+        change = np.clip(GROWTH * (excess / AIM_INSIDE + 1), -DECAY, GROWTH)
         weight = max(self.term.weight * float(np.exp(change)), LEAST_WEIGHT)
         self.term.weight = min(weight, self._ceiling)
         self._aim(dose_gy)
@@ -160,9 +156,7 @@ class DoseGoal(Steered):
 
     def _aim(self, dose_gy: np.ndarray) -> None:
         term, reading = self.term, self.reading
-        term.level_gy = (
-            self._limit_gy * (1 - self._sign * PUSH_INSIDE * self._slack) - reading.offset_gy
-        )
+        term.level_gy = self._limit_gy * (1 - self._sign * PUSH_INSIDE) - reading.offset_gy
         if (share := reading.figure.share) is not None:
             # The volume that the goal lets pass is that furthest beyond it. The rest is pushed.
             part = reading.part
@@ -249,6 +243,12 @@ class Cost:
             if each.adjust(dose_gy, gives_way=each.goal.priority > struggling):
                 struggling = min(struggling, each.goal.priority)
 
+    @property
+    def boldness(self) -> float:
+        """The largest share of a full step. Against a heavy goal, the leaves would overshoot."""
+        heaviest = max((each.term.weight for each in self.steered), default=0)
+        return max(1 / (1 + heaviest / HARD_WEIGHT), LEAST_BOLDNESS)
+
     def true_up(self, whole_gy: Volume) -> None:
         """From now on, the sample's figures are those that a report would give for this dose."""
         dose_gy = whole_gy.voxels[self._sample.indices]
@@ -261,8 +261,13 @@ class Cost:
             each.true_up(dose_gy, curves[each.goal.structure], whole)
 
     def can_do_better(self, missed: list[Steered]) -> bool:
-        """Whether a missed goal's weight can still grow, or a lower priority's can still sink."""
+        """Whether a missed goal's weight can still grow, or a lower priority's can still sink.
+
+        A goal of the first priority is always tried again: the engine may just have corrected it.
+        """
         highest = min((each.goal.priority for each in missed), default=np.inf)
+        if highest == 1:
+            return True
         lower = [each for each in self.steered if each.goal.priority > highest]
         return any(not e.is_exhausted for e in missed) or any(e.can_give_way for e in lower)
 

@@ -79,6 +79,21 @@ def test_the_lung_beside_its_clinical_plan(tmp_path):
     print(f"The clinical plan's mean lung dose: {scaled_gy:.2f} Gy")
     assert result.figures["Lungs"].metrics["Dmean"] <= scaled_gy
     check_delivery(tmp_path)
+    # Leaves that opened beside the PTV would leave a streak in the liver.
+    dose = asd.load_dose(tmp_path / "rtdose.dcm").volume
+    below = dose.grid.centres_mm()[..., 2] < Box.around(drawn["PTV-1"].hull_mm).lower_mm[2] - 25
+    assert dose.voxels[below].max() < 8
+
+
+def test_a_study_plans_again_with_the_lung_protocol(tmp_path):
+    folder = real_case("lung1-002")
+    listed = tmp_path / "cases.csv"
+    listed.write_text(f"patient,ct,reference\nA,{folder / 'ct'},{folder / 'rtstruct.dcm'}\n")
+    result = asd.study(listed, tmp_path / "out", tests="ours", replan=True, protocol="lung")
+    (ours,) = result.summary.sources.values()
+    print(f"\n{ours.plans}")
+    assert ours.plans["gamma_pass_percent"].mean > 90
+    assert {"PTV", "Lungs", "Heart", "SpinalCord"} <= {each.structure for each in ours.replanned}
 
 
 def test_sbrt_of_a_generated_tumour(tmp_path):
@@ -110,6 +125,8 @@ def test_the_breast_and_its_mirror_image(tmp_path, side):
         drawn = asd.StructureSet([asd.Structure(name, mask) for name, mask in masks.items()])
     result = asd.plan(ct, drawn, tmp_path, protocol=f"breast-{side}")
     assert "PTV" not in {structure for structure, _ in missed_by(f"breast-{side}", result)}
+    # The lung's goal of 15% conflicts with the PTV's, but need not give way far.
+    assert max(each.value for each in result.goals if each.structure.startswith("Lung")) < 18
     check_delivery(tmp_path)
 
 
