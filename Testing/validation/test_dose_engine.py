@@ -34,9 +34,7 @@ def test_water(sizes_mm, depths_mm, gantry, left_out, most):
 @pytest.mark.parametrize(
     ("phantom", "field_mm"), sorted({(each["phantom"], each["field_mm"]) for each in CURVES})
 )
-def test_monte_carlo(phantom, field_mm, request):
-    if phantom == "tumour":
-        request.applymarker(pytest.mark.xfail(reason="see the validation page", strict=True))
+def test_monte_carlo(phantom, field_mm):
     cones = [pass_percent(phantom, field_mm, CollapsedConeEngine, gantry=each) for each in (0, 22)]
     pencil = pass_percent(phantom, field_mm, PencilEngine)
     print(f"\n{phantom}, {field_mm} mm: cones {np.round(cones, 1)}%, pencil {pencil:.1f}%")
