@@ -4,7 +4,7 @@ from torch.nn import functional
 
 from AutoSegDoseLib.contouring.description import NetworkDesign
 from AutoSegDoseLib.contouring.networks.di2in import DI2IN
-from AutoSegDoseLib.contouring.networks.layers import Windows, use_onednn
+from AutoSegDoseLib.contouring.networks.layers import ReLU, Windows, use_onednn
 
 DESIGN = NetworkDesign(["A"], 3, [4, 8, 16], [[-100, 100]], symmetric=False)
 
@@ -27,7 +27,7 @@ def test_a_window_cuts_the_hu_off_and_runs_from_minus_1_to_1():
 def test_di2in_halves_by_stride_2_convolutions_with_batch_norm_and_relu():
     network = DI2IN(DESIGN)
     _, *body, _ = calls_of(network, [m for m in network.modules() if not list(m.children())])
-    assert [type(layer) for layer, *_ in body] == [nn.Conv3d, nn.BatchNorm3d, nn.ReLU] * 9
+    assert [type(layer) for layer, *_ in body] == [nn.Conv3d, nn.BatchNorm3d, ReLU] * 9
     assert [
         (layer.stride, given.shape[-1], out.shape[-1])
         for layer, given, out in body
@@ -55,3 +55,10 @@ def test_onednn_gives_what_torch_s_own_convolution_does():
     assert isinstance(network[0], nn.Conv3d) != torch.backends.mkldnn.is_available()
     assert torch.allclose(network(image), expected, atol=1e-5)
     assert list(network.state_dict()) == names
+
+
+def test_our_relu_has_the_values_and_the_gradient_of_torch_s():
+    values = torch.linspace(-2, 2, 9, requires_grad=True)
+    ours, theirs = ReLU()(values), values.relu()
+    assert torch.equal(ours, theirs)
+    assert torch.equal(*(torch.autograd.grad(each.sum(), values)[0] for each in (ours, theirs)))

@@ -4,10 +4,9 @@ from itertools import pairwise
 
 import torch
 from torch import nn
-from torch.nn import functional
 
 from ..description import NetworkDesign
-from .layers import Windows, convolution
+from .layers import Windows, convolution, upsampled
 
 
 class DI2IN(nn.Module):
@@ -43,7 +42,7 @@ class DI2IN(nn.Module):
             features = down(features)
         for narrow, merge in zip(self.narrow, self.merge, strict=True):
             fine = skipped.pop()
-            features = functional.interpolate(narrow(features), fine.shape[2:], mode="trilinear")
+            features = upsampled(narrow(features), fine.shape[2:])
             features = merge(torch.cat([features, fine], dim=1))
         return features
 

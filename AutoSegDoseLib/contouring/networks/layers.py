@@ -4,6 +4,7 @@ from typing import Any
 
 import torch
 from torch import nn
+from torch.nn import functional
 
 
 class Windows(nn.Module):
@@ -25,8 +26,29 @@ def convolution(inputs: int, outputs: int, stride: int = 1, kernel: int = 3) -> 
     return nn.Sequential(
         nn.Conv3d(inputs, outputs, kernel, stride, padding=(kernel - 1) // 2, bias=False),
         nn.BatchNorm3d(outputs, momentum=0.03),
-        nn.ReLU(inplace=True),
+        ReLU(inplace=True),
     )
+
+
+class ReLU(nn.ReLU):
+    """On a CPU in bfloat16, torch finds a clamp's gradient many times as fast as its own ReLU's."""
+
+    def forward(self, input: torch.Tensor) -> torch.Tensor:
+        if input.requires_grad:
+            return functional.hardtanh(input, 0, torch.inf)
+        return super().forward(input)
+
+
+def upsampled(features: torch.Tensor, shape: torch.Size) -> torch.Tensor:
+    """Trilinear. Its gradient is slow to find from a slice of channels, so that is copied first."""
+    fine: torch.Tensor = functional.interpolate(features, shape, mode="trilinear")
+    if fine.requires_grad:
+        fine.register_hook(_with_channels_last)  # type: ignore[no-untyped-call]
+    return fine
+
+
+def _with_channels_last(gradient: torch.Tensor) -> torch.Tensor:
+    return gradient.contiguous(memory_format=torch.channels_last_3d)
 
 
 class OneDnnConv3d(nn.Module):
