@@ -4,10 +4,11 @@ import math
 from dataclasses import dataclass, field
 from typing import Any
 
+from ..core.anatomy.organs import EXTERNAL
+
 FORMAT_VERSION = 3
 OLDEST_FORMAT_VERSION = 2
 """It lacks only fields that have a default."""
-EXTERNAL = "External"
 EDGES = ("air", "bone", "cortex")
 """An organ ends with its own air, at the bone around it, or with its own bone."""
 MAX_TILE_VOXELS = 2**24

@@ -10,6 +10,7 @@ AERATED_BELOW_HU = -250
 BONE_ABOVE_CONTENTS_HU = 100
 LEAST_SCORE = 0.05
 """Air where the network gives less is not taken up."""
+WALL_ABOVE_HU, LEAST_POCKET_CC = -500, 1.0
 CORTEX_HU, UNSURE_SCORES = 100, (0.15, 0.8)
 HU_PER_SCORE = 400
 
@@ -23,12 +24,25 @@ def snapped(scores: Volume, ct: Volume, edge: str) -> Volume:
     size[scores.grid.upright_axes()[0][0]] = 1
     hu = ndimage.uniform_filter(ct.within(scores.grid).voxels.astype(np.float32), size)
     if edge == "air":
-        by_image = _darker_than(AERATED_BELOW_HU, hu) * (scores.voxels > LEAST_SCORE)
-        return Volume(np.maximum(scores.voxels, by_image), scores.grid)
+        return _with_its_air(scores, hu)
     if edge == "cortex":
         return _to_cortex(scores, hu)
     bone_hu = np.median(hu[scores.voxels > 0.5]) + BONE_ABOVE_CONTENTS_HU
     return Volume(np.minimum(scores.voxels, _darker_than(float(bone_hu), hu)), scores.grid)
+
+
+def _with_its_air(scores: Volume, hu: np.ndarray) -> Volume:
+    """But for a pocket behind a wall that the network mostly left out, such as gas in the colon."""
+    within_reach = scores.voxels > LEAST_SCORE
+    by_image = _darker_than(AERATED_BELOW_HU, hu) * within_reach
+    is_air = within_reach & (hu < WALL_ABOVE_HU)
+    pockets, _ = ndimage.label(is_air)
+    sizes = np.bincount(pockets[is_air])
+    drawn = np.bincount(pockets[is_air], scores.voxels[is_air] > 0.5)
+    is_foreign = (sizes * scores.grid.voxel_cc > LEAST_POCKET_CC) & (drawn < sizes / 2)
+    if is_foreign.any():
+        by_image[ndimage.maximum_filter(is_foreign[pockets], 3)] = 0
+    return Volume(np.maximum(scores.voxels, by_image), scores.grid)
 
 
 def _to_cortex(scores: Volume, hu: np.ndarray) -> Volume:

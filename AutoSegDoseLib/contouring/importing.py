@@ -4,10 +4,11 @@ from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
+from ..core.anatomy.organs import EXTERNAL
 from ..core.errors import ModelError, printable
 from ..core.options import NamePairs
 from ..core.progress import Progress
-from .description import EXTERNAL, Description, OrganDescription
+from .description import Description, OrganDescription
 from .label_names import about_lacking_lobes, given_organs, labels_by_organ
 from .model import Model
 from .networks.imported import ImportedNetwork

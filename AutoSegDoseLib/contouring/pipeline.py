@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..core.anatomy.organs import Sex, organ_named
+from ..core.anatomy.organs import EXTERNAL, Sex, organ_named
 from ..core.body import body_outline
 from ..core.grid import Box
 from ..core.progress import Progress, part_of, silent
@@ -15,8 +15,9 @@ from ..io.model_folders import choose_organs
 from .checks.absence import absent_by_sex, absent_in_region, absent_with_region
 from .checks.scan import doubts_about_scan, find_clipping
 from .checks.sides import doubts_about_axes, doubts_about_sides
+from .checks.surgery import BLADDER, doubts_about_bladder
 from .checks.verdict import judge_external, judge_organ
-from .description import EXTERNAL, Description, OrganDescription
+from .description import Description, OrganDescription
 from .imported_organs import contour_imported
 from .landmarks import KINDS, Landmark, landmark_name
 from .model import Model
@@ -83,9 +84,14 @@ def contour_volume(
                 rois=rois,
                 ct=ct,
                 seen=recognised,
+                sex=sex,
             )
         )
     masks = {name: each.structure.mask(ct.grid) for name, each in results.items() if each.structure}
+    drawn = {name: each.mask for name, each in segments.items()}
+    if BLADDER in masks:
+        doubts = doubts_about_bladder(drawn, description.organs, sex=sex, ct_grid=ct.grid)
+        results[BLADDER] = results[BLADDER].with_findings(*doubts)
 
     findings = doubts_about_axes(description, ct.grid) + imported.findings
     findings += about_unused_hints([description], hints)
@@ -95,9 +101,7 @@ def contour_volume(
             in_question = result.reason in (None, Absence.NOT_FOUND, Absence.NO_REGION)
             if in_question and clipping.spoils(description.organs[name], ct, masks.get(name)):
                 results[name] = result.with_findings(clipping.about_organ)
-    findings += doubts_about_sides(
-        imported.scores | {name: each.mask for name, each in segments.items()}, ct
-    )
+    findings += doubts_about_sides(imported.scores | drawn, ct)
     if not recognised:
         names = " or ".join(region_names)
         remedy = "" if clipping else " If the scan shows one, check its orientation."
@@ -179,13 +183,14 @@ def _judge(
     rois: dict[str, Roi],
     ct: Volume,
     seen: list[Box],
+    sex: Sex,
 ) -> OrganResult:
     """`seen` has the ROIs of the regions that were found."""
     result = absent(Absence.NOT_FOUND)
     if segment:
         landmark = placed.landmarks.get(landmark_name(organ.name, "centre"))
         centre_mm = landmark.position_mm if landmark else None
-        result = judge_organ(organ, segment, ct=ct, centre_mm=centre_mm)
+        result = judge_organ(organ, segment, ct=ct, centre_mm=centre_mm, sex=sex)
         if result.status is not Status.ABSENT:
             return result
     elif not placed.found:

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ..core.anatomy.names import Names, built_in_names
-from ..core.anatomy.organs import organ_named
+from ..core.anatomy.organs import EXTERNAL, organ_named
 from ..core.errors import Code, InputError, ModelError, OutputError, printable
 
 DESCRIPTION_FILE, WEIGHTS_FILE = "model.json", "weights.safetensors"
@@ -130,7 +130,7 @@ def entry_of(name: str, folder: Path) -> ModelEntry:
         entry = json.loads((folder / DESCRIPTION_FILE).read_bytes())
         placed = [organ for region in entry["regions"] for organ in region["organs"]]
         organs = [printable(organ["name"]) for organ in (*placed, *entry.get("unplaced", []))]
-        organs += ["External"] if entry.get("external") else []
+        organs += [EXTERNAL] if entry.get("external") else []
         return ModelEntry(name, KINDS[entry["networks"][0]["kind"]], organs, folder)
     except (OSError, LookupError, TypeError, ValueError):
         return ModelEntry(name, "damaged", [], folder)

@@ -7,7 +7,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from .protocol import EXTERNAL, PTV, Kind, Objective, Protocol, Target
+from ..core.anatomy.organs import EXTERNAL
+from .protocol import PTV, Kind, Objective, Protocol, Target
 from .sample import Part, Sample
 
 COLD_WEIGHT, HOT_WEIGHT, EVEN_WEIGHT, FALL_OFF_WEIGHT = 0.6, 0.19, 0.06, 0.07

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 import torch
 
-from ..core.anatomy.organs import organ_named
+from ..core.anatomy.organs import EXTERNAL, organ_named
 from ..core.errors import Cancelled
 from ..core.grid import Box
 from ..core.outlines.contours import Planes
@@ -21,7 +21,6 @@ from .goals import goals_of
 from .optimiser import optimise_arc
 from .patient import holds_contrast, patient_of
 from .planned import Organs, Planned, Setup, Variant
-from .protocol import EXTERNAL
 from .sample import Sample
 from .structures import LEAST_IN_BODY, StructureMaker
 

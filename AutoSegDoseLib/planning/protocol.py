@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ..core.anatomy.expressions import looks_derived
+from ..core.anatomy.organs import EXTERNAL
 from ..core.errors import InputError
 from ..core.settings_file import find_file, from_table, read_toml
 from ..metrics.dose_limits import EXAMPLE_LIMITS
@@ -16,7 +17,7 @@ if TYPE_CHECKING:
 
 PROTOCOLS, BUILT_IN_LIMITS = (Path(__file__).with_name(name) for name in ("protocols", "limits"))
 DEFAULT_PROTOCOL = "prostate"
-PTV, EXTERNAL = "PTV", "External"
+PTV = "PTV"
 ANATOMY_ENTRIES = ("target", "optional", "reported", "derived", "figures", "limits")
 MOST_PRIORITIES, MOST_TARGETS = 4, 6
 RANGES = {

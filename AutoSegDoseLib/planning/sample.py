@@ -6,11 +6,11 @@ import numpy as np
 from scipy import ndimage
 from scipy.spatial import cKDTree
 
+from ..core.anatomy.organs import EXTERNAL
 from ..core.grid import Box, Grid
 from ..core.structure import Structure
 from ..core.volume import Volume
 from .patient import Patient
-from .protocol import EXTERNAL
 
 DISTANCES_MM = (-9.0, -4.0, 4.0, 12.0, 20.0, 30.0)
 RATES = (0.35, 1.0, 1.0, 0.25, 0.06, 1 / 70)

@@ -5,13 +5,14 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from ..core.anatomy.organs import EXTERNAL
 from ..core.structure import Structure
 from ..core.volume import Volume
 from ..metrics.dose_metrics import DoseFigures
 from ..metrics.dvh import Dvh, dvh
 from .goals import DoseFigure, Goal
 from .objectives import EudTerm, Term, eud_and_shares, sparing_term, target_terms, term_of
-from .protocol import EXTERNAL, PTV, Protocol
+from .protocol import PTV, Protocol
 from .sample import BODY_PER_PTV, Part, Sample
 
 AIM_INSIDE, PUSH_INSIDE = 0.01, 0.035

@@ -8,6 +8,7 @@ from weakref import WeakKeyDictionary
 import numpy as np
 from scipy import ndimage
 
+from ..core.anatomy.organs import EXTERNAL
 from ..core.combine import intersection
 from ..core.derived import derive
 from ..core.errors import Code, InputError
@@ -19,7 +20,7 @@ from ..core.structure import Structure, StructureSet
 from ..core.volume import Volume
 from .patient import Patient
 from .planned import Organs, Setup
-from .protocol import EXTERNAL, PTV, Side, Target
+from .protocol import PTV, Side, Target
 
 PTV_COLOUR, OTHER_PTV_COLOUR, DERIVED_COLOUR = (255, 130, 220), (190, 150, 255), (255, 150, 90)
 LEAST_IN_BODY = 0.98

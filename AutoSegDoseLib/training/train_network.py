@@ -87,11 +87,11 @@ def train_network(
 
 def _places(case: Case, organs: list[str], others: list[str]) -> list[Box]:
     """The box of all the organs, and that of each, so that small ones get their share."""
-    shown = [organ for organ in organs if organ in case.shown_organs]
-    if not shown:
+    shown = case.organ_boxes()
+    boxes = [shown[organ] for organ in organs if organ in shown]
+    if not boxes:
         # A woman's pelvis is centred on her other organs, to teach that it has no prostate.
         return [case.box(others).grown(30) if case.mask(*others).any() else case.grid.bounds]
-    boxes = [case.box([organ]) for organ in shown]
     return [Box.around([box.corners_mm for box in boxes]), *boxes]
 
 

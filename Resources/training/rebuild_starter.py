@@ -15,11 +15,18 @@ from AutoSegDoseLib.training.recipe import Recipe, read_recipe
 from AutoSegDoseLib.training.result import Credits
 
 HERE = Path(__file__).parent
-NECK_LABELS = {
-    "Lung_L": ["lung_upper_lobe_left"],
-    "Lung_R": ["lung_upper_lobe_right"],
+TOTALSEG_LABELS = {
+    "Lung_L": ["lung_upper_lobe_left", "lung_lower_lobe_left"],
+    "Lung_R": ["lung_upper_lobe_right", "lung_middle_lobe_right", "lung_lower_lobe_right"],
     "Esophagus": ["esophagus"],
     "Trachea": ["trachea"],
+    "Femur_Head_L": ["femur_left"],
+    "Femur_Head_R": ["femur_right"],
+    "Liver": ["liver"],
+    "Kidney_L": ["kidney_left"],
+    "Kidney_R": ["kidney_right"],
+    "Spleen": ["spleen"],
+    "Stomach": ["stomach"],
 }
 
 
@@ -36,7 +43,7 @@ def whole_set_scan(data: Path, name: str, recipe: Recipe) -> Scan:
     """With the labels of `structures`, which say on which slices each is complete."""
     index = json.loads((HERE / "structures" / "structures.json").read_text("utf-8"))
     if name not in index["scans"]:
-        return neck_scan(data, name, recipe)
+        return totalseg_scan(data, name, recipe)
     entry, labels = index["scans"][name], HERE / "structures" / f"{name}.nii.gz"
     grid = read_image(labels).grid
     between_mm = {}
@@ -56,13 +63,13 @@ def whole_set_scan(data: Path, name: str, recipe: Recipe) -> Scan:
     )
 
 
-def neck_scan(data: Path, name: str, recipe: Recipe) -> Scan:
-    """It teaches where the trunk's organs end. Its own labels have the cord, but not the canal."""
+def totalseg_scan(data: Path, name: str, recipe: Recipe) -> Scan:
+    """Two necks and a lumbar spine. Their own labels have no canal and no bowel bag."""
     folder = data / "labels" / "totalseg"
     named = json.loads((folder / "labels.json").read_text("utf-8"))
     values = {
         organ: [int(value) for value, label in named.items() if label in labels]
-        for organ, labels in NECK_LABELS.items()
+        for organ, labels in TOTALSEG_LABELS.items()
     }
     return Scan(
         name,
@@ -70,7 +77,7 @@ def neck_scan(data: Path, name: str, recipe: Recipe) -> Scan:
         ct=[data / "ct" / f"{name}.nii.gz"],
         structures=folder / f"{name}.nii.gz",
         values=values,
-        absent=frozenset(recipe.labels) - {"SpinalCanal"},
+        absent=frozenset(recipe.labels) - {"SpinalCanal", "Bag_Bowel"},
     )
 
 

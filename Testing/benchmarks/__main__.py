@@ -5,7 +5,7 @@ import tempfile
 from functools import partial
 from pathlib import Path
 
-from . import agreement, gamma_on_one_core, growth, tasks
+from . import agreement, busy, gamma_on_one_core, growth, learning, tasks
 from .clock import command_job, in_fresh_process, measured
 
 FEATURES = {
@@ -26,11 +26,15 @@ FEATURES = {
     )
 }
 REPORTS = {
+    "busy": busy.report,
     "growth": growth.report,
     "agreement": agreement.report,
     "gamma-cpu": gamma_on_one_core.report,
     "gamma-growth": gamma_on_one_core.report_growth,
+    "learning": learning.report,
 }
+ONLY_IF_NAMED = {"learning"}
+"""It takes an hour by itself."""
 
 
 def time_panel(scene):
@@ -65,8 +69,9 @@ def row(task):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("features", nargs="*", help=f"Default: {' '.join(FEATURES | REPORTS)}")
-    chosen = parser.parse_args().features or [*FEATURES, *REPORTS]
+    parser.add_argument("features", nargs="*", help=f"Of: {' '.join(FEATURES | REPORTS)}")
+    usual = [name for name in FEATURES | REPORTS if name not in ONLY_IF_NAMED]
+    chosen = parser.parse_args().features or usual
     if unknown := set(chosen) - {*FEATURES, *REPORTS}:
         parser.error(f"no such feature: {', '.join(unknown)}")
     with tempfile.TemporaryDirectory() as scratch:

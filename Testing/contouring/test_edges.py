@@ -30,3 +30,8 @@ def test_a_canal_leaves_out_the_bone_whatever_it_holds():
 def test_a_bone_grows_to_its_cortex_and_keeps_its_marrow():
     hu = np.select([RADIUS_MM < 14, RADIUS_MM < 20], [-50, 300], -50)
     assert dice(outline(hu, 18.5, "cortex"), RADIUS_MM < 20) > 0.97
+
+
+def test_a_lung_does_not_grow_into_gas_behind_a_wall():
+    hu = np.select([RADIUS_MM < 16, RADIUS_MM < 19], [-850, 40], -1000)
+    assert not outline(hu, 19, "air")[RADIUS_MM > 19.5].any()

@@ -7,9 +7,11 @@ import pytest
 import torch
 from support.generated import dice
 
+from AutoSegDoseLib.contouring.checks.surgery import doubts_about_bladder
 from AutoSegDoseLib.contouring.checks.verdict import judge_organ
 from AutoSegDoseLib.contouring.description import NetworkDesign, OrganDescription
 from AutoSegDoseLib.contouring.segment import segment
+from AutoSegDoseLib.core.anatomy.organs import Sex
 from AutoSegDoseLib.core.grid import Box, Grid
 from AutoSegDoseLib.core.volume import Volume
 
@@ -144,3 +146,42 @@ def test_a_mirrored_pass_gives_each_side_back_its_name():
     organs = [replace(ORGAN, name=name) for name in design.organs]
     _, found, _ = segmented(mask, design, draws_by_side, around((0, 0, 0), 60), organs)
     assert dice(found["Lung_L"].mask.on_block(GRID).voxels, ball((30, 0, 0), 22)) > 0.95
+
+
+@pytest.mark.parametrize(("sex", "is_kept"), [(Sex.FEMALE, True), (Sex.UNKNOWN, False)])
+def test_a_very_small_breast_is_kept_only_for_a_woman(sex, is_kept):
+    breast = OrganDescription("Breast_L", "", [], [], usual_volume_cc=[110, 750])
+    design = NetworkDesign(["Breast_L"], 3, [], [], symmetric=False)
+    roi = around((0, 0, 0), 40)
+    ct, segments, _ = segmented(ball(0, 20), design, draws_what_is_bright, roi, [breast])
+    assert bool(judge_organ(breast, segments["Breast_L"], ct, sex=sex).structure) == is_kept
+
+
+@pytest.mark.parametrize(
+    ("sex", "radius_mm", "is_doubted"),
+    [
+        (Sex.MALE, 0.01, True),
+        (Sex.MALE, 20, False),
+        (Sex.UNKNOWN, 13, True),
+        (Sex.UNKNOWN, 0.01, False),
+        (Sex.FEMALE, 13, False),
+    ],
+)
+def test_the_bladder_of_a_man_with_little_prostate_is_doubted(sex, radius_mm, is_doubted):
+    shapes = {"Bladder": ball((0, 0, 50), 30), "Prostate": ball(0, radius_mm)}
+    masks = {name: Volume(each, GRID).trimmed() for name, each in shapes.items()}
+    organs = {"Prostate": OrganDescription("Prostate", "", [], [], usual_volume_cc=[17, 53])}
+    assert bool(doubts_about_bladder(masks, organs, sex=sex, ct_grid=GRID)) == is_doubted
+
+
+@pytest.mark.parametrize(("metal_mm", "is_kept"), [(10, True), (21, False)])
+def test_a_prosthesis_is_no_femur(metal_mm, is_kept):
+    femur = OrganDescription("Femur_Head_L", "", [], [], usual_volume_cc=[30, 200], edge="cortex")
+    design = NetworkDesign([femur.name], 3, [], [], symmetric=False)
+    density = 5 * ball(0, 25) + 26 * ball(0, metal_mm)
+    ct, segments, _ = segmented(
+        density, design, draws_what_is_bright, around((0, 0, 0), 45), [femur]
+    )
+    result = judge_organ(femur, segments[femur.name], ct)
+    assert bool(result.structure) == is_kept
+    assert any("prosthesis" in each for each in result.warnings) != is_kept

@@ -64,7 +64,8 @@ def noise(patient, random, sigma_hu):
 def prostatectomy(patient, random, bed_hu):
     gland = ndimage.binary_dilation(patient.organs["Prostate"])
     others = patient.organs["Bladder"] | patient.organs["Rectum"]
-    return patient.filled(gland & ~others, bed_hu, random, taken_from=["Prostate"])
+    patient = patient.filled(gland & ~others, bed_hu, random)
+    return replace(patient, organs=patient.organs | {"Prostate": np.zeros_like(gland)})
 
 
 def hip_prostheses(patient, random, sides):

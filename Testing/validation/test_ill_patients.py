@@ -79,7 +79,6 @@ def contours():
     return rows
 
 
-@pytest.mark.xfail(reason="prostheses, prostatectomies and the heaviest noise", strict=True)
 def test_nine_in_ten_contours_are_usable(contours):
     usable = [dsc >= LEAST_DSC for *_, dsc, _ in contours]
     print(f"\n{sum(usable)} of {len(usable)} contours on {len(ILLNESSES)} scans are usable")
@@ -87,7 +86,6 @@ def test_nine_in_ten_contours_are_usable(contours):
     assert np.mean(usable) >= 0.9
 
 
-@pytest.mark.xfail(reason="the bladder takes a prostate's bed that is filled", strict=True)
 def test_no_poor_contour_lacks_a_warning(contours):
     assert [row for *row, dsc, warned in contours if dsc < LEAST_DSC and not warned] == []
 

@@ -9,9 +9,9 @@ from collections.abc import Collection
 from dataclasses import replace
 
 from ...core.anatomy.names import Names, first_word
-from ...core.anatomy.organs import organ_named
+from ...core.anatomy.organs import EXTERNAL, organ_named
 from ...core.errors import Code, InputError
-from ...planning.protocol import EXTERNAL, Protocol
+from ...planning.protocol import Protocol
 from ..planning.organs import Matched, targets_in
 
 

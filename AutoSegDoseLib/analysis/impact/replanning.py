@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from ...core.anatomy.expressions import real_name
-from ...core.anatomy.organs import organ_named
+from ...core.anatomy.organs import EXTERNAL, organ_named
 from ...core.errors import InputError
 from ...core.options import NamePair
 from ...core.progress import Progress, part_of, silent
@@ -16,7 +16,7 @@ from ...io.ct import Ct
 from ...metrics.criteria import Tolerances
 from ...planning.controls import perturbed
 from ...planning.planned import Organs, Planned, Setup, Variant
-from ...planning.protocol import EXTERNAL, PTV
+from ...planning.protocol import PTV
 from ..dose.changes import PairedGoal, changes, paired_curves, paired_goals
 from ..dose.dvh import evaluate_dose
 from ..dose.gamma import evaluate_gamma

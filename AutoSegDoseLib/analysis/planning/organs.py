@@ -6,13 +6,13 @@ from dataclasses import dataclass, field, replace
 
 from ...core.anatomy.expressions import looks_derived, parse, real_name, rois_in
 from ...core.anatomy.names import Names, first_word, only_one
-from ...core.anatomy.organs import default_colour, organ_named
+from ...core.anatomy.organs import EXTERNAL, default_colour, organ_named
 from ...core.derived import derive
 from ...core.errors import Code, InputError
 from ...core.options import NamePairs
 from ...core.structure import Structure, StructureSet
 from ...planning.planned import Organs
-from ...planning.protocol import EXTERNAL, Protocol
+from ...planning.protocol import Protocol
 from ..geometry.pairing import (
     PatternSet,
     find_reference,

@@ -8,6 +8,7 @@ from scipy import ndimage
 from ...core.anatomy.organs import organ_named
 from ...core.volume import Volume
 from ..description import OrganDescription
+from ..edges import WALL_ABOVE_HU
 from ..results import Finding
 from .measures import SPACING_MM, View, measures, on_grid
 
@@ -23,7 +24,7 @@ EXCESSES = {
     "end": (0.3, "Going up, it ends or narrows abruptly, by {:.0%} of its largest area"),
 }
 OFF_CENTRE_MM = 25.0
-WALL_ABOVE_HU, WALLED_OFF_CC = -500, 3.0
+WALLED_OFF_CC = 3.0
 """Twice the largest pocket in the starter model's contours of the training collection."""
 FREE_AIR_HU, FREE_AIR_SHARE = -975, 0.05
 LEAST_APART_CC = 1.0

@@ -4,12 +4,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from ...core.anatomy.organs import organ_named
+from ...core.anatomy.organs import EXTERNAL, Sex, organ_named
 from ...core.field_of_view import cut_surface_mm
 from ...core.grid import Grid
 from ...core.status import Status
-from ...core.volume import Volume
-from ..description import EXTERNAL, OrganDescription
+from ...core.volume import METAL_HU, Volume
+from ..description import OrganDescription
 from ..results import Absence, Finding, OrganResult, absent, automatic_structure
 from ..segment import Segment
 from .image_quality import doubts_about_image
@@ -17,16 +17,25 @@ from .plausibility import Opinions, doubts_about_contour
 
 FRAGMENT_SHARE = 0.2
 """A whole organ under this share of the smallest in the training data is taken for a mistake."""
+MALE_BREAST_SHARE = 0.4
+"""The same for a breast, unless the header says that the patient is a woman."""
 MIN_CUT_ORGAN_CC = 2.0
 OPEN_ENDED_SHARE = 0.15
 """The same for one that is never whole."""
 SMALL_FACTOR, IMPOSSIBLE_FACTOR = 1.1, 4.0
 NOTABLE_DROPPED_SHARE = 0.1
 CORTEX_BEYOND_FACTOR = 0.4
+PROSTHESIS_SHARE = 1 / 3
+"""A bone with more metal has been replaced. Nails and screws take up less."""
 
 
 def judge_organ(
-    organ: OrganDescription, segment: Segment, ct: Volume, centre_mm: np.ndarray | None = None
+    organ: OrganDescription,
+    segment: Segment,
+    ct: Volume,
+    centre_mm: np.ndarray | None = None,
+    *,
+    sex: Sex = Sex.UNKNOWN,
 ) -> OrganResult:
     """The status and warnings of what a network drew. `centre_mm` is the organ's landmark."""
     mask = segment.mask
@@ -38,12 +47,17 @@ def judge_organ(
     smallest, largest = organ.usual_volume_cc
     partial = cut or organ.open_ended
     least_cc = max(MIN_CUT_ORGAN_CC, OPEN_ENDED_SHARE * smallest if organ.open_ended else 0)
-    if volume_cc < (least_cc if partial else FRAGMENT_SHARE * smallest):
+    may_be_a_man_s = organ_named(organ.name).female_only and sex is not Sex.FEMALE
+    least_share = MALE_BREAST_SHARE if may_be_a_man_s else FRAGMENT_SHARE
+    if volume_cc < (least_cc if partial else least_share * smallest):
         cause = f"Only {volume_cc:.1f} cc was found, too little to be this organ."
         return absent(Absence.NOT_FOUND, Finding(cause))
     if volume_cc > largest * IMPOSSIBLE_FACTOR:
         cause = f"The network drew {volume_cc:.0f} cc, too much to be this organ."
         return OrganResult(status=Status.FAILED, warnings=[cause])
+    if organ.edge == "cortex" and (share := _metal_share(mask, ct)) > PROSTHESIS_SHARE:
+        cause = f"{share:.0%} of what lies in its place is metal, as in a prosthesis."
+        return absent(Absence.NOT_FOUND, Finding.at(cause, mask.voxels, mask.grid))
     opinions = Opinions.of_passes(segment.views)
     if organ.edge == "cortex":
         # The image has moved the outline far from where either pass had it.
@@ -69,6 +83,10 @@ def judge_organ(
     return OrganResult(status=status, volume_cc=volume_cc, structure=structure).with_findings(
         *findings
     )
+
+
+def _metal_share(mask: Volume, ct: Volume) -> float:
+    return float(np.mean(ct.within(mask.grid).voxels[mask.voxels] >= METAL_HU))
 
 
 def judge_external(body: Volume, ct: Volume) -> OrganResult:

@@ -11,6 +11,8 @@ from .names import Names, built_in_names, first_word, words_of
 Colour = tuple[int, ...]
 """Red, green and blue, from 0 to 255."""
 
+EXTERNAL = "External"
+"""The body's outline."""
 NO_CODE = "^^"
 SIDE_CODES = {"_L": "SCT^7771000^Left", "_R": "SCT^24028007^Right"}
 TARGET_TYPES = (RoiType.GTV, RoiType.CTV, RoiType.PTV)

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from ...analysis.impact.result import ImpactResult
-from ...core.anatomy.organs import default_colour
+from ...core.anatomy.organs import EXTERNAL, default_colour
 from ...core.records import to_json
 from ...core.structure import Structure
 from ...io.csv_file import write_csv
@@ -13,7 +13,6 @@ from ...io.dicom.new_dicom import why_no_dicom
 from ...io.dicom.write_rtstruct import write_rtstruct
 from ...io.images.write_masks import write_segmentation
 from ...planning.planned import Planned, Setup
-from ...planning.protocol import EXTERNAL
 from ..dose.files import write_paired_curves
 from ..geometry.files import write_scores
 from ..tables import SIDES

@@ -9,7 +9,7 @@ from torch.nn import functional
 from ...core.volume import AIR_HU
 
 THICKEST_SLICE_MM = 5.5
-HEAVY_NOISE_SHARE = 0.07
+HEAVY_NOISE_SHARE, OTHER_CONTRAST_SHARE = 0.12, 0.4
 TURN_DEGREES = (9, 5, 6)
 """Standard deviations about x, y and z. The pelvis tilts most."""
 
@@ -43,12 +43,14 @@ def vary_intensity(hu: torch.Tensor, random: Generator, most_noise_hu: float) ->
 
 def vary_scanner(hu: torch.Tensor, spacing_mm: float, random: Generator) -> torch.Tensor:
     """One (z, y, x) image as another scanner would give it: slices, kernel, contrast and noise."""
+    if random.random() < OTHER_CONTRAST_SHARE:
+        hu = _with_other_contrast(hu, random)
     generator = torch.Generator(hu.device).manual_seed(int(random.integers(2**31)))
     noise = torch.randn(hu.shape, generator=generator, device=hu.device)
     for axis in (1, 2):
         noise = _blurred(noise, axis, random.uniform(0, 0.3))
     heavy = random.random() < HEAVY_NOISE_SHARE
-    hu = hu + (random.uniform(30, 110) if heavy else 32 * random.random() ** 2) * noise
+    hu = hu + (random.uniform(30, 130) if heavy else 32 * random.random() ** 2) * noise
     slice_mm = random.uniform(min(spacing_mm, THICKEST_SLICE_MM), THICKEST_SLICE_MM)
     if random.random() < 0.35 and slice_mm > spacing_mm:
         count = max(round(len(hu) * spacing_mm / slice_mm), 1)
@@ -65,6 +67,13 @@ def vary_scanner(hu: torch.Tensor, spacing_mm: float, random: Generator) -> torc
     )
     offset = functional.interpolate(knots, hu.shape, mode="trilinear")[0, 0]
     return hu + (hu > AIR_HU + 100) * (hu * random.normal(0, 0.08) + offset)
+
+
+def _with_other_contrast(hu: torch.Tensor, random: Generator) -> torch.Tensor:
+    """Another tube voltage or phase: what is denser than muscle, and fat, change on their own."""
+    dense = (hu - random.uniform(20, 60)).clamp(0, random.uniform(60, 400))
+    fatty = (hu + 20).clamp(-90, 0) * (hu > -300)
+    return hu + random.uniform(-0.55, 0.7) * dense + random.uniform(-0.3, 0.25) * fatty
 
 
 def _blurred(values: torch.Tensor, axis: int, weight: float) -> torch.Tensor:

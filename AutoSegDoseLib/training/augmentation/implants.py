@@ -78,7 +78,7 @@ def replace_hips(case: Case, random: Generator) -> None:
         # The beam is hardest across the pelvis, which leaves a dark band.
         _, y, z = axes_mm(case.grid)
         band = np.exp(-(((y - head_mm[1]) / 18) ** 2) - ((z - head_mm[2]) / 22) ** 4)
-        case.hu[...] -= random.uniform(0, 130) * len(heads_mm) * band
+        case.hu[...] -= 150 * random.random() ** 2 * len(heads_mm) * band
 
 
 def _add_streaks(
@@ -91,8 +91,9 @@ def _add_streaks(
     random: Generator,
 ) -> None:
     x, y, z = (axis - at for axis, at in zip(axes_mm(case.grid), metal_mm, strict=True))
-    count = int(3 * radius_mm) + 1
+    count = int(random.uniform(1.2, 5) * radius_mm) + 1
     angles = np.linspace(0, np.pi, count)
     rays = np.interp(np.arctan2(y, x), angles, random.normal(0, strength_hu, count), period=np.pi)
     near = abs(z[:, 0, 0]) < half_height_mm
-    case.hu[near] += rays * radius_mm / np.maximum(np.hypot(x, y), radius_mm)
+    fading = (radius_mm / np.maximum(np.hypot(x, y), radius_mm)) ** random.uniform(0.4, 1.1)
+    case.hu[near] += rays * fading

@@ -4,7 +4,6 @@ Scoring every voxel for every organ would take longer than the network itself.
 """
 
 from dataclasses import dataclass, fields
-from itertools import product
 
 import torch
 from numpy.random import Generator
@@ -59,11 +58,13 @@ def label_shares(labels: torch.Tensor, indices: torch.Tensor, count: int) -> tor
     last = indices.new_tensor(labels.shape) - 1
     indices = indices.clamp(torch.zeros_like(last), last)
     lower = indices.floor()
-    ends = torch.stack([lower, torch.minimum(lower + 1, last)]).long()
-    parts = torch.stack([1 - (indices - lower), indices - lower])
+    corners = _to_corners(lower.long(), torch.minimum(lower + 1, last).long())
+    z, y, x = _to_corners(1 - (indices - lower), indices - lower)
     shares = indices.new_zeros(len(indices), count)
-    for z, y, x in product((0, 1), repeat=3):
-        corner = labels[ends[z, :, 0], ends[y, :, 1], ends[x, :, 2]].long()
-        weight = parts[z, :, 0] * parts[y, :, 1] * parts[x, :, 2]
-        shares.scatter_add_(1, corner[:, None], weight[:, None])
-    return shares
+    return shares.scatter_add_(1, labels[corners].flatten(1).long(), (z * y * x).flatten(1))
+
+
+def _to_corners(below: torch.Tensor, above: torch.Tensor) -> tuple[torch.Tensor, ...]:
+    """Two (point, 3) tensors as a z, a y and an x that broadcast to (point, 2, 2, 2)."""
+    z, y, x = torch.stack([below, above], dim=2).unbind(dim=1)
+    return z[:, :, None, None], y[:, None, :, None], x[:, None, None, :]

@@ -31,7 +31,7 @@ from .repaint_prostate import (
 
 SURROUNDINGS_MM = (35, 25, 55)
 SOFT_ORGANS = ("Prostate", "SeminalVes", "Bladder", "Rectum")
-LARGE_GLAND_SHARE, PROSTATECTOMY_SHARE = 0.22, 0.08
+LARGE_GLAND_SHARE, PROSTATECTOMY_SHARE = 0.22, 0.12
 
 
 def repaint_pelvis(whole: Case, random: Generator) -> None:

@@ -57,13 +57,15 @@ def remove_prostate(case: Case, grain: np.ndarray, random: Generator) -> None:
     box, bed = case.box(["Prostate"]), case.mask("Prostate", "SeminalVes")
     clips_mm = random.choice(case.points_mm("Prostate"), random.integers(5))
     case.labels[bed] = 0
-    scar = random.uniform(0, 70) * random.random() * (1 + smooth_noise(random, case.grid, 12) / 2)
+    scar = random.uniform(0, 85) * (
+        1 + random.uniform(0, 0.4) * smooth_noise(random, case.grid, 12)
+    )
     paint(case.hu, grown(bed, 1) & (case.labels == 0), FAT_HU + 15 + scar + grain)
     apex_mm = np.array([*box.centre_mm[:2], box.lower_mm[2]])
     neck_mm = np.array([*box.centre_mm[:2], box.upper_mm[2] + 4]) - (0, 7, 0)
     urethra = tube(case.grid, np.linspace(apex_mm, neck_mm, 12), 6) < random.uniform(3, 6)
-    paint(case.hu, urethra & (case.labels == 0), 35 + grain)
-    if random.random() < 0.7:
+    paint(case.hu, urethra & (case.labels == 0), random.uniform(-20, 45) + grain)
+    if random.random() < 0.55:
         radii = random.uniform((11, 9, 0.45), (20, 16, 0.9)) * (1, 1, box.size_mm[2] + 4)
         funnel = (ellipsoid(case.grid, neck_mm, radii, 0.2) < 1) & (case.labels == 0)
         bladder = rounded(funnel | case.mask("Bladder"), 2) & (case.labels == 0)

@@ -10,7 +10,7 @@ from .painting import axes_mm, depth_mm, ellipsoid, grown, paint, smooth_noise
 
 LUNGS = ("Lung_L", "Lung_R")
 GAS_BELOW_SHARES = {"Lung_L": 0.4, "Lung_R": 0.08}
-ENHANCED_HU = {"Liver": (15, 130), "Spleen": (35, 140), "Kidney_L Kidney_R": (25, 180)}
+ENHANCED_HU = {"Liver": (15, 160), "Spleen": (35, 180), "Kidney_L Kidney_R": (25, 240)}
 DARKEST_LUNG_HU = -945
 """Emphysema. Only free air is darker."""
 
@@ -27,6 +27,8 @@ def repaint_thorax(whole: Case, random: Generator) -> None:
         _change_aeration(case, lung, random)
         if random.random() < GAS_BELOW_SHARES[lung]:
             _add_gas_below(case, lung, random)
+        if random.random() < 0.25:
+            _add_opacity(case, lung, random)
         if random.random() < 0.3:
             _fill(case, lung, _tumour(case, lung, random), random.uniform(10, 60), random)
         if random.random() < 0.12:
@@ -64,6 +66,14 @@ def _change_aeration(case: Case, lung: str, random: Generator) -> None:
     change = random.uniform(-0.08, 0.2) + 0.05 * smooth_noise(random, case.grid, 40)[mask]
     change = np.maximum(change, 1 - DARKEST_LUNG_HU / min(np.median(case.hu[mask]), -1))
     case.hu[mask] -= change * np.minimum(case.hu[mask], 0)
+
+
+def _add_opacity(case: Case, lung: str, random: Generator) -> None:
+    """Mottled lung that still holds some air, as in pneumonia or fibrosis. It remains lung."""
+    place = _tumour(case, lung, random) if random.random() < 0.5 else _effusion(case, lung, random)
+    blotches = smooth_noise(random, case.grid, random.uniform(5, 12))
+    density = np.clip(random.uniform(0.25, 0.75) + 0.35 * blotches, 0, 1)
+    paint(case.hu, place & case.mask(lung), case.hu + density * np.maximum(30 - case.hu, 0))
 
 
 def _add_gas_below(case: Case, lung: str, random: Generator) -> None:

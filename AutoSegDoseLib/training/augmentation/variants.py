@@ -57,7 +57,7 @@ class Variants(Dataset[Case]):
             repaint_pelvis(case, random)
         if "Lung_L" in self.organs and random.random() < 0.75:
             repaint_thorax(case, random)
-        if random.random() < 0.12:
+        if random.random() < 0.18:
             replace_hips(case, random)
         if "Bag_Bowel" in self.organs and random.random() < 0.35:
             _add_oral_contrast(case, random)

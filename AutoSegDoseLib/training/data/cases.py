@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 import torch
 from numpy.typing import ArrayLike
+from scipy import ndimage
 
 from ...core.grid import Box, Grid, Window
 from ...core.volume import Volume
@@ -65,8 +66,12 @@ class Case:
 
     def box(self, organs: list[str]) -> Box:
         """Around the centres of these organs' voxels."""
-        trimmed = Volume(self.mask(*organs), self.grid).trimmed()
-        return trimmed.grid.bounds.grown(-self.grid.spacing_mm[::-1] / 2)
+        return _around_centres(Volume(self.mask(*organs), self.grid).trimmed().grid)
+
+    def organ_boxes(self) -> dict[str, Box]:
+        """The `box` of each organ that it shows."""
+        windows = zip(self.organs, ndimage.find_objects(self.labels), strict=False)
+        return {organ: _around_centres(self.grid.crop(each)) for organ, each in windows if each}
 
     def around(self, organs: list[str], margin_mm: ArrayLike) -> "Case":
         """A view of these organs and their surroundings."""
@@ -93,6 +98,10 @@ class Case:
                 drawn_between_mm=json.dumps(self.drawn_between_mm),
                 shown=sorted(self.shown_organs),
             )
+
+
+def _around_centres(grid: Grid) -> Box:
+    return grid.bounds.grown(-grid.spacing_mm[::-1] / 2)
 
 
 @dataclass(frozen=True)
