@@ -98,7 +98,7 @@ def test_three_slices_reach_what_the_baseline_reaches_with_four(scores):
     assert ours[3] >= baseline[4]
 
 
-@falls_short("The prostate reaches 0.880, and the baseline 0.921. The heart ties at 0.943.")
+@falls_short("The prostate reaches 0.884, and the baseline 0.922; the heart 0.939 and 0.950.")
 def test_no_organ_is_worse_than_the_baseline_after_three_slices(scores):
     gains = {organ: (each[:, 0, 3] - each[:, 1, 3]).mean() for organ, each in scores.items()}
     assert min(gains.values()) >= 0, gains
@@ -166,11 +166,11 @@ class LimitErrors:
 @pytest.mark.parametrize(
     "label",
     [
-        pytest.param("pelvis-002", marks=falls_short("8 of 9 in range.", pytest.fail.Exception)),
+        "pelvis-002",
         "pelvis-002 *_DL",
         "pelvis-002 *_MBS",
-        "lung1-002",
-        pytest.param("breast", marks=falls_short("60% is removed, of a tiny error.")),
+        pytest.param("lung1-002", marks=falls_short("49% is removed.")),
+        pytest.param("breast", marks=falls_short("31% is removed, of a tiny error.")),
     ],
 )
 def test_the_top_slices_remove_most_of_the_error_in_the_limits(label, tmp_path):

@@ -43,7 +43,7 @@ def upsampled(features: torch.Tensor, shape: torch.Size) -> torch.Tensor:
     """Trilinear. Its gradient is slow to find from a slice of channels, so that is copied first."""
     fine: torch.Tensor = functional.interpolate(features, shape, mode="trilinear")
     if fine.requires_grad:
-        fine.register_hook(_with_channels_last)  # type: ignore[no-untyped-call]
+        fine.register_hook(_with_channels_last)
     return fine
 
 
