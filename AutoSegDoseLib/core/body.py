@@ -65,7 +65,9 @@ def body_outline(ct: Volume) -> Volume:
         _interpolation(fine, coarse, size)
         for fine, coarse, size in zip(upright.grid.shape[1:], hu.shape[1:], block, strict=True)
     )
-    mask = np.stack([rows @ plane @ columns.T > SKIN_HU for plane in np.minimum(hu, 0)])
+    mask = np.empty(upright.grid.shape, bool)
+    for fine, coarse in zip(mask, np.minimum(hu, 0), strict=True):
+        fine[:] = rows @ (columns @ coarse.T).T > SKIN_HU
     as_stored = np.flip(mask, tuple(np.flatnonzero(backwards))).transpose(np.argsort(order))
     return Volume(as_stored, ct.grid).trimmed()
 
@@ -103,15 +105,24 @@ def _grown(mask: np.ndarray) -> np.ndarray:
 
 def _block_means(hu: np.ndarray, block: np.ndarray) -> np.ndarray:
     """In each slice. Padding values and metal are clipped first, so they do not bleed."""
-    rows, columns = (
-        np.equal.outer(np.arange(-(-count // size)), np.arange(count) // size).astype(np.float32)
-        for count, size in zip(hu.shape[1:], block, strict=True)
-    )
-    rows, columns = (each / each.sum(axis=1, keepdims=True) for each in (rows, columns))
-    return np.stack([rows @ plane.clip(AIR_HU, 200).astype(np.float32) @ columns.T for plane in hu])
+
+    def sums(plane: np.ndarray) -> np.ndarray:
+        return _row_sums(_row_sums(plane, block[0]).T, block[1]).T
+
+    return np.stack([sums(plane.clip(AIR_HU, 200)) for plane in hu]) / sums(np.ones(hu.shape[1:]))
 
 
-def _interpolation(fine: int, coarse: int, block: int) -> np.ndarray:
+def _row_sums(plane: np.ndarray, rows: int) -> np.ndarray:
+    """Of each run of so many rows. The last run may be shorter."""
+    total = plane[::rows].astype(np.float32)
+    for first in range(1, rows):
+        part = plane[first::rows]
+        total[: len(part)] += part
+    return total
+
+
+def _interpolation(fine: int, coarse: int, block: int) -> "scipy.sparse.csr_array":
     """(fine, coarse): linear weights."""
     places = np.clip((np.arange(fine) + 0.5) / block - 0.5, 0, coarse - 1)
-    return np.maximum(1 - abs(places[:, None] - np.arange(coarse)), 0).astype(np.float32)
+    weights = np.maximum(1 - abs(places[:, None] - np.arange(coarse)), 0)
+    return scipy.sparse.csr_array(weights.astype(np.float32))

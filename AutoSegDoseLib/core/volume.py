@@ -68,8 +68,11 @@ class Volume:
 
     def some_points_mm(self) -> np.ndarray:
         """(n, 3): where a mask is set, thinned evenly to a number that is quick to work with."""
-        indices = np.flatnonzero(self.voxels)
-        sparse = np.unravel_index(indices[:: 1 + len(indices) // 20_000], self.grid.shape)
+        step, numbers = 1 + np.count_nonzero(self.voxels) // 20_000, [np.zeros(0, np.intp)]
+        # Slice by slice, because the indices of a whole body would take 100 MB.
+        for index, plane in enumerate(self.voxels):
+            numbers.append(np.flatnonzero(plane)[::step] + index * plane.size)
+        sparse = np.unravel_index(np.concatenate(numbers), self.grid.shape)
         return self.grid.to_patient(np.transpose(sparse))
 
     def common_voxels(self, other: "Volume") -> np.ndarray:

@@ -6,6 +6,9 @@ import torch
 from torch import nn
 from torch.nn import functional
 
+EPSILON = 1e-5
+"""Added to a variance before that divides."""
+
 
 class Windows(nn.Module):
     """Turns (batch, z, y, x) HU into one channel for each window, from -1 to 1."""
@@ -23,11 +26,25 @@ class Windows(nn.Module):
 
 
 def convolution(inputs: int, outputs: int, stride: int = 1, kernel: int = 3) -> nn.Sequential:
-    return nn.Sequential(
+    return NormalisedConvolution(
         nn.Conv3d(inputs, outputs, kernel, stride, padding=(kernel - 1) // 2, bias=False),
-        nn.BatchNorm3d(outputs, momentum=0.03),
+        nn.BatchNorm3d(outputs, EPSILON, momentum=0.03),
         ReLU(inplace=True),
     )
+
+
+class NormalisedConvolution(nn.Sequential):
+    """Once trained, the normalisation is a factor and a shift, which the convolution can apply."""
+
+    def forward(self, input: torch.Tensor) -> torch.Tensor:
+        layer, norm, relu = self
+        if self.training or not isinstance(layer, OneDnnConv3d):
+            return relu(norm(layer(input)))
+        learned = norm.state_dict()
+        factor = learned["weight"] * torch.rsqrt(learned["running_var"] + EPSILON)
+        weight = layer.weight * factor[:, None, None, None, None]
+        bias = learned["bias"] - learned["running_mean"] * factor
+        return relu(torch.mkldnn_convolution(input, weight, bias, *layer.geometry))
 
 
 class ReLU(nn.ReLU):

@@ -68,9 +68,9 @@ class _Outline:
 
     def __init__(self, mask: np.ndarray) -> None:
         self._mask = mask
-        facing_out = np.stack([mask & ~np.roll(mask, -step, (0, 1)) for step in OUTWARD], axis=-1)
+        facing_out = np.stack([mask & ~np.roll(mask, -step, (0, 1)) for step in OUTWARD])
         self._keys = np.flatnonzero(facing_out)
-        *pixel_indices, self._sides = np.unravel_index(self._keys, facing_out.shape)
+        self._sides, *pixel_indices = np.unravel_index(self._keys, facing_out.shape)
         pixels = np.stack(pixel_indices, axis=1)
         ahead = pixels + ALONG[self._sides]
         diagonal = ahead + OUTWARD[self._sides]
@@ -137,9 +137,8 @@ class _Outline:
     def _node(
         self, row: np.ndarray | int, column: np.ndarray | int, side: np.ndarray | int
     ) -> np.ndarray:
-        return np.asarray(
-            np.searchsorted(self._keys, (row * self._mask.shape[1] + column) * 4 + side)
-        )
+        rows, columns = self._mask.shape
+        return np.asarray(np.searchsorted(self._keys, (side * rows + row) * columns + column))
 
 
 def _without_straight_points(loop: np.ndarray) -> np.ndarray:

@@ -70,7 +70,8 @@ class Cut:
             return []
         if isinstance(structure.source, Volume):
             mask = structure.source.trimmed().with_rim()
-            inside = mask.resampled(self.grid, outside=0).voxels[0]
+            near = self.grid.crop(self.grid.window(mask.grid.corners_mm))
+            inside = mask.resampled(near, outside=0).on_block(self.grid).voxels[0]
         else:
             inside = structure.full_mask(self.grid)[0].astype(np.float32)
             # Enough to round off the picture's own pixels, but not to lose a line one pixel wide.
