@@ -1,17 +1,21 @@
 """Importing made-up nnU-Net results folders."""
 
 import functools
+import hashlib
 import http.server
 import json
 import os
 import shutil
 import threading
+from pathlib import Path
 
 import numpy as np
 import pytest
 import torch
 from support.command import record, refusal
 from support.generated import dice, in_position
+from support.manual import MANUAL, MANUAL_0_3_0, commands, examples
+from support.training import phantom
 
 from AutoSegDoseLib.api.models import get_model, import_model
 from AutoSegDoseLib.contouring.model import load_model
@@ -19,6 +23,7 @@ from AutoSegDoseLib.contouring.networks.tiles import tile_starts
 from AutoSegDoseLib.contouring.pipeline import contour_volume
 from AutoSegDoseLib.core.grid import Box
 from AutoSegDoseLib.io import public_models
+from AutoSegDoseLib.io.images.write_image import write_image
 from AutoSegDoseLib.io.model_folders import find_model
 from AutoSegDoseLib.tensors.device import CPU
 from AutoSegDoseLib.training.phantom import trunk_phantom
@@ -220,3 +225,27 @@ def test_a_public_model_comes_from_a_server_or_an_archive_and_is_checked(
     record("models", "remove", name)
     os.truncate(archive, 500)
     assert "no whole zip" in refusal("models", "get", name, "--archive", archive)
+
+
+@pytest.mark.parametrize("release", [MANUAL, MANUAL_0_3_0], ids=["today", "0.3.0"])
+def test_the_examples_of_the_manual(results, tmp_path, release):
+    name = public_models.public_model("totalsegmentator-3mm").archives[0]
+    archive = shutil.make_archive(tmp_path / name, "zip", tmp_path, results[0].parent.name)
+    ct = phantom(1, 6).ct
+    write_image(tmp_path / "ct.nrrd", ct.voxels, ct.grid)
+    values = {
+        "RESULTS": results[0],
+        "NAME": "theirs",
+        "NAME=ORGAN": "gallbladder=Rectum",
+        "F": "0",
+        "ZIP": archive,
+        "HASH": hashlib.sha256(Path(archive).read_bytes()).hexdigest(),
+        "CT": tmp_path / "ct.nrrd",
+        "OUT": tmp_path / "out",
+    }
+    for arguments in commands("".join(examples(release / "models.md", "sh"))):
+        last = record(*(values.get(word, word) for word in arguments))
+    assert find_model("totalsegmentator-3mm").is_dir()
+    if release is MANUAL:
+        drawn_by = [last["organs"][organ]["model"] for organ in ("Rectum", "Heart")]
+        assert drawn_by == ["starter", "totalsegmentator-3mm"]

@@ -41,8 +41,8 @@ Lung_L = ["V20Gy <= 30%", "Dmean <= 20 Gy"]
 """
 
 
-def falls_short(reason, raises=AssertionError):
-    return pytest.mark.xfail(reason=reason, raises=raises, strict=True)
+def falls_short(reason):
+    return pytest.mark.xfail(reason=reason, raises=AssertionError, strict=True)
 
 
 @cache
