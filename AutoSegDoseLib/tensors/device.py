@@ -24,5 +24,11 @@ def choose_device(name: str = "auto") -> torch.device:
     return device
 
 
+def cpu_has_bfloat16() -> bool:
+    """Elsewhere it is imitated, and slower. An old torch cannot tell."""
+    ask = getattr(torch.cpu, "_is_avx512_bf16_supported", None)
+    return bool(ask and ask()) and torch.backends.mkldnn.is_available()
+
+
 def on_device(network: Network, device: torch.device) -> Network:
     return network.to(device, memory_format=torch.channels_last_3d)  # type: ignore[call-overload]

@@ -11,6 +11,7 @@ from ..contouring.networks.di2in import DI2IN
 from ..contouring.networks.unet import UNet
 from ..core.grid import Box
 from ..core.progress import Progress, silent
+from ..tensors.device import cpu_has_bfloat16
 from . import processes
 from .augmentation.lessons import Lesson
 from .augmentation.patches import NO_AUGMENTATION, Source, cut_patch
@@ -106,5 +107,5 @@ def _mixed_precision(device: torch.device) -> AbstractContextManager[Any]:
     if device.type == "cuda":
         fast = torch.cuda.get_device_capability(device)[0] >= 8
     else:
-        fast = getattr(torch.cpu, "_is_avx512_bf16_supported", bool)()  # torch 2.2 cannot tell
+        fast = cpu_has_bfloat16()
     return torch.autocast(device.type, torch.bfloat16, enabled=fast)

@@ -1,3 +1,4 @@
+import pytest
 import torch
 from torch import nn
 from torch.nn import functional
@@ -5,6 +6,7 @@ from torch.nn import functional
 from AutoSegDoseLib.contouring.description import NetworkDesign
 from AutoSegDoseLib.contouring.networks.di2in import DI2IN
 from AutoSegDoseLib.contouring.networks.layers import ReLU, Windows, use_onednn
+from AutoSegDoseLib.tensors.device import cpu_has_bfloat16
 
 DESIGN = NetworkDesign(["A"], 3, [4, 8, 16], [[-100, 100]], symmetric=False)
 
@@ -62,3 +64,19 @@ def test_our_relu_has_the_values_and_the_gradient_of_torch_s():
     ours, theirs = ReLU()(values), values.relu()
     assert torch.equal(ours, theirs)
     assert torch.equal(*(torch.autograd.grad(each.sum(), values)[0] for each in (ours, theirs)))
+
+
+@pytest.mark.parametrize(("precision", "error"), [(torch.float32, 1e-4), (torch.bfloat16, 0.05)])
+def test_a_trained_di2in_gives_the_same_logits_in_its_quick_form(precision, error):
+    if precision is torch.bfloat16 and not cpu_has_bfloat16():
+        pytest.skip("this CPU has no bfloat16")
+    torch.manual_seed(0)
+    network, hu = DI2IN(DESIGN), 50 * torch.randn(1, 12, 12, 12)
+    for norm in (each for each in network.modules() if isinstance(each, nn.BatchNorm3d)):
+        for learned in (norm.weight, norm.bias, norm.running_mean, norm.running_var):
+            nn.init.uniform_(learned, 0.3, 1.5)
+    with torch.inference_mode():
+        expected = network.eval()(hu)
+        use_onednn(network)
+        network.precision = precision
+        torch.testing.assert_close(network(hu), expected, rtol=0, atol=error)

@@ -12,6 +12,7 @@ from torch import nn
 from ...core.grid import Box, Grid
 from ...core.packages import explain_missing_packages
 from ...core.volume import Volume
+from ...tensors.device import cpu_has_bfloat16
 from ..description import ImportedDesign
 from .imported_voxels import NetworkVoxels
 from .tiles import blend_tiles
@@ -139,12 +140,6 @@ class ImportedNetwork(nn.Module):
         )
         to_ct = [axis.to_ct for axis in voxels.axes]
         return _leads([_resized(each, to_ct) for each in logits]), voxels.grid
-
-
-def cpu_has_bfloat16() -> bool:
-    """Elsewhere it is imitated, and slower. An old torch cannot tell."""
-    ask = getattr(torch.cpu, "_is_avx512_bf16_supported", None)
-    return bool(ask and ask()) and torch.backends.mkldnn.is_available()
 
 
 def _leads(logits: list[torch.Tensor]) -> torch.Tensor:
