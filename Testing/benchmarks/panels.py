@@ -1,10 +1,9 @@
-"""A panel on the test host, from the press of its button to the result in the scene."""
+"""A panel, from the press of its button to the result in the scene."""
 
 import tempfile
 from dataclasses import replace
 from pathlib import Path
 
-from slicer_host import application
 from support.slicer_process import MODULES
 
 import AutoSegDoseLib as asd
@@ -14,6 +13,8 @@ from .clock import measured
 
 def timed(scene, *arguments):
     """The memory is the worker's."""
+    from slicer_host import application
+
     with tempfile.TemporaryDirectory() as home:
         application.start(Path(home))
         for path in MODULES.glob("*.py"):
@@ -21,16 +22,16 @@ def timed(scene, *arguments):
         from support import slicer_user
 
         user, button = globals()[scene](slicer_user, *arguments)
-
-        def job():
-            if scene == "impact":  # a run leaves its own contours as the test
-                user.choose("impact.test", None)
-            user.longest_pause_s = 0
-            message = user.press(button)
-            assert message == "", message
-
-        timing = measured(job)
+        timing = measured(lambda: press_anew(user, button))
         return replace(timing, note=f", {1000 * user.longest_pause_s:.0f} ms")
+
+
+def press_anew(user, button):
+    if button == "Plan and compare":  # a run leaves its own contours as the test
+        user.choose("impact.test", None)
+    user.longest_pause_s = 0
+    message = user.press(button)
+    assert message == "", message
 
 
 def contour(ui, ct):
