@@ -20,7 +20,7 @@ from . import widgets
 from .controls import OptionFields
 from .names import NameTable
 from .panel import Panel
-from .section import Comparison, suggest_two_sets
+from .section import Comparison, relevant_warnings, suggest_two_sets
 from .tables import TableView, pair_title, scores_table
 
 PAIRS, PATTERN = "contours.pairs", "contours.pattern"
@@ -142,7 +142,9 @@ class ContoursSection(Comparison[CompareResult]):
         colours = colours_of(self.node("reference"))
         by_title = {pair_title(n, each): colours[n] for n, each in shown.items() if n in colours}
         self._summary.show(scores_table("", shown, LEGEND), by_title)
-        self.show_warnings(self._warnings, _headline(result), result.warnings)
+        partners = [each.test for each in result.organs.values() if each.test]
+        warnings = relevant_warnings(result.warnings, self.node("test"), partners)
+        self.show_warnings(self._warnings, _headline(result), warnings)
         self._show_details(result, self._rows[0] if self._rows else "")
 
     def _show_details(self, result: CompareResult, name: str) -> None:

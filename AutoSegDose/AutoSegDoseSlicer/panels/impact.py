@@ -24,7 +24,7 @@ from .controls import DEVICES, OptionFields
 from .dose_display import DoseDisplay
 from .panel import Panel
 from .protocol import NAMED_BY_HAND, REFERENCE, TEST, ProtocolChoice
-from .section import Section, suggest_two_sets
+from .section import Section, relevant_warnings, suggest_two_sets
 from .tables import TableChooser, TableView, goals_table, scores_table
 
 PLANNED = ("planned.reference", "planned.test")
@@ -154,7 +154,9 @@ class ImpactSection(Section[ReplannedImpact]):
             name = f"{gap.structure} ({gap.detail})" if gap.detail else gap.structure
             by_reason.setdefault(report.GAPS_IN_WORDS[gap.reason], []).append(name)
         self._unjudged.show(by_reason)
-        self.show_warnings(self._warnings, report.headline(result), result.warnings)
+        planned_on = result.matches.test.values()
+        warnings = relevant_warnings(result.warnings, self.node("test"), planned_on)
+        self.show_warnings(self._warnings, report.headline(result), warnings)
         conflicts = result.conflicts
         tables = [
             report.dvh_table(result),

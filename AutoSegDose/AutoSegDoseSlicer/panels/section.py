@@ -9,6 +9,7 @@ from AutoSegDoseLib.analysis.result import Result
 from .. import install
 from ..scene.frames import Node
 from ..scene.patients import MADE_ON, nodes_of
+from ..scene.segmentations import segment_ids
 from ..scene.settings import kept
 from ..tasks import Task
 from . import widgets
@@ -156,3 +157,12 @@ def suggest_two_sets(ct: Node) -> tuple[Node | None, Node | None]:
     reference = min(sets, key=lambda node: bool(node.GetAttribute(MADE_ON)), default=None)
     others = [each for each in sets if each is not reference]
     return reference, others[-1] if others else None
+
+
+def relevant_warnings(warnings: list[str], test: Node | None, used: Collection[str]) -> list[str]:
+    """Without those about the test's segments that played no part, as they would bury the rest."""
+    segments = set(segment_ids(test))
+    if not segments.issuperset(used):  # a derived structure may be made of any of them
+        return warnings
+    about_unused = tuple(f"Test: {name}: " for name in segments.difference(used))
+    return [text for text in warnings if not text.startswith(about_unused)]

@@ -39,6 +39,14 @@ def expected(andrea):
     return {each.name: each.full_mask(contours.grid) for each in contours}
 
 
+@pytest.fixture(scope="module")
+def short_scan(tmp_path_factory):
+    """It ends within the bladder."""
+    folder = tmp_path_factory.mktemp("short")
+    extent = Box.around([(-190, -135, -70), (190, 135, 62)])
+    return write_phantom_patient(folder, "Short^Scan", seed=1, spacing_mm=4, extent=extent)
+
+
 def masks(user):
     return seen.masks_of(user.chosen("contour.result"), user.chosen("ct"))
 
@@ -81,10 +89,10 @@ def test_a_dragged_roi_steers_the_next_run_and_every_panel_says_so(ui, user, exp
     assert slicer.util.getNodesByClass("vtkMRMLMarkupsNode") == []
 
 
-def test_an_impact_with_no_test_contours_afresh_and_keeps_the_contouring_s_doubts(ui, tmp_path):
-    """The scan ends within the bladder, and an ROI has been dragged off the prostate."""
-    extent = Box.around([(-190, -135, -70), (190, 135, 62)])
-    short_scan = write_phantom_patient(tmp_path, "Short^Scan", seed=1, spacing_mm=4, extent=extent)
+def test_an_impact_with_no_test_contours_afresh_and_keeps_the_contouring_s_doubts(
+    ui, short_scan, tmp_path
+):
+    """An ROI has been dragged off the prostate."""
     ct, _ = ui.load_dicom(short_scan.ct, short_scan.rtstruct)
     from AutoSegDoseSlicer.scene import markups
 
@@ -116,6 +124,26 @@ def test_an_impact_with_no_test_contours_afresh_and_keeps_the_contouring_s_doubt
     assert ui.User("AutoSegDose").chosen("contour.result") is test
     headers = [pydicom.dcmread(report / side / "rtdose.dcm") for side in ("reference", "test")]
     assert headers[0].SeriesDescription != headers[1].SeriesDescription
+
+
+def test_a_comparison_shows_the_doubts_only_about_organs_that_it_uses(ui, short_scan, tmp_path):
+    ui.load_dicom(short_scan.ct)
+    ui.load_only(short_scan.rtstruct, ["Prostata"])
+    contouring = ui.User("AutoSegDose")
+    contouring.press("Contour")
+    assert contouring.statuses()["Bladder"] == "incomplete"
+    doubt = "Test: Bladder: Reaches the edge of the scan"
+
+    user = ui.User("AutoSegDoseCompare")
+    user.press("contours.csv", tmp_path)
+    assert [row[0] for row in user.rows("contours.summary")] == ["Prostata / Prostate"]
+    assert doubt not in " ".join(user.texts("contours.warnings"))
+    assert doubt in (tmp_path / "compare.json").read_text("utf-8")
+
+    user.unfold("Pairs")
+    user.type_in(user["contours.pairs"].cellWidget(0, 1), "Prostate - Bladder")
+    user.press("Compare contours")
+    assert doubt in " ".join(user.texts("contours.warnings"))
 
 
 def test_a_flipped_ct_under_a_transform_gives_the_same_masks(user, expected):
