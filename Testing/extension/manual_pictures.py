@@ -55,6 +55,7 @@ def refine_a_slice():
     middle = int(np.median(np.argwhere(voxels)[:, 0]))
     voxels[middle] &= np.roll(voxels[middle], 6, axis=0)
     slicer.util.updateSegmentBinaryLabelmapFromArray(voxels, node, prostate, ct)
+    node.CreateClosedSurfaceRepresentation()  # which a stroke keeps, but that call removes
     ui.type_key("R")
     save("refine")
     editor.effectByName("Refine").self().controls.discard()
