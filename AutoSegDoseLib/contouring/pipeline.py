@@ -1,7 +1,6 @@
 """CT to landmarks, to ROIs, to organs."""
 
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
 import numpy as np
@@ -46,11 +45,8 @@ def contour_volume(
     wanted = choose_organs(description.organ_names, organs)
     region_names = [region.name for region in description.regions]
     progress(0, f"Looking for the {' and the '.join(region_names or ['organs'])}")
-    # The agents' small steps leave a core idle.
-    with ThreadPoolExecutor(1) as meanwhile:
-        outlining = meanwhile.submit(body_outline, ct) if description.external else None
-        placed = place_regions(ct, model, hints)
-    body = outlining.result() if outlining else None
+    placed = place_regions(ct, model, hints)
+    body = body_outline(ct) if description.external else None
     scan = ct.grid.bounds
     if body and body.voxels.size:
         # The air around the patient would only cost time.

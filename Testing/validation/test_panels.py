@@ -60,7 +60,7 @@ def test_the_contouring_panel_gives_the_same_voxels(ui, case, form, tmp_path):
     user = ui.User("AutoSegDose")
     user.press("Contour")
     expected = asd.contour(path)
-    assert len(expected) == 3
+    assert len(expected) >= 10
     masks = {each.name: each.full_mask(expected.grid) for each in expected}
     assert same_masks(masks_of(user.chosen("contour.result"), ct), masks)
 
