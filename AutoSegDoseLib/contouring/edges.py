@@ -11,7 +11,8 @@ BONE_ABOVE_CONTENTS_HU = 100
 LEAST_SCORE = 0.05
 """Air where the network gives less is not taken up."""
 WALL_ABOVE_HU, LEAST_POCKET_CC = -500, 1.0
-CORTEX_HU, UNSURE_SCORES = 100, (0.15, 0.8)
+CORTEX_HU, UNSURE_SCORES = 100, (0.3, 0.9)
+"""With a lower first score, a femoral head takes in much of the acetabulum."""
 HU_PER_SCORE = 400
 
 

@@ -82,8 +82,8 @@ def test_the_node_is_tried_on_one_computer(working_folder):
             wait_for(lambda: "listens" in log.read_text())
             assert run(*sent_to(f"AUTOSEGDOSE@{HOST}:{port}", send)).exit_code == 0
             wait_for(lambda: "contoured" in log.read_text())
-            printed = run(*status).stdout
-            assert manual.not_printed(examples(page, "text")[0], printed) == [], printed
+            shown = examples(page, "text")[0]
+            wait_for(lambda: not manual.not_printed(shown, run(*status).stdout))
         finally:
             node.terminate()
     assert len(list(working_folder.glob("node/series/*/sent/1/rtstruct.dcm"))) == 1

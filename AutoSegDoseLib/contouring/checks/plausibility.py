@@ -45,7 +45,7 @@ class Opinions:
 
     @classmethod
     def of_passes(cls, masks: list[Volume]) -> "Opinions":
-        return cls(masks, "a mirrored or zoomed pass", beyond_factor=0.1, left_out_factor=0.1)
+        return cls(masks, "the model's second opinion", beyond_factor=0.1, left_out_factor=0.1)
 
     @classmethod
     def of_model(cls, masks: list[Volume]) -> "Opinions":
