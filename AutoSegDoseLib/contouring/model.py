@@ -11,7 +11,7 @@ from torch import nn
 from ..core.errors import ModelError
 from ..io.files import replacing
 from ..io.model_folders import DESCRIPTION_FILE, WEIGHTS_FILE, find_model, model_files, model_sha256
-from ..tensors.device import CPU, choose_device, cpu_has_bfloat16, on_device
+from ..tensors.device import CPU, choose_device, on_device
 from .description import FORMAT_VERSION, OLDEST_FORMAT_VERSION, Description, Design, ImportedDesign
 from .networks.di2in import DI2IN
 from .networks.imported import ImportedNetwork
@@ -73,10 +73,8 @@ def load_model(folder: Path, device: torch.device) -> Model:
         raise ModelError(f"The model {folder} is damaged ({cause}). Copy it again.") from error
     on_device(model.modules.float(), device).eval()
     if device.type == "cpu":
+        # Not bfloat16: with it, a scan's mere file format moves a few voxels of each contour.
         use_onednn(model.modules)
-        for network in model.networks:
-            if isinstance(network, DI2IN) and cpu_has_bfloat16():
-                network.precision = torch.bfloat16  # twice as fast
     return model
 
 

@@ -1,4 +1,3 @@
-import pytest
 import torch
 from torch import nn
 from torch.nn import functional
@@ -6,7 +5,6 @@ from torch.nn import functional
 from AutoSegDoseLib.contouring.description import NetworkDesign
 from AutoSegDoseLib.contouring.networks.di2in import DI2IN
 from AutoSegDoseLib.contouring.networks.layers import ReLU, Windows, use_onednn
-from AutoSegDoseLib.tensors.device import cpu_has_bfloat16
 
 DESIGN = NetworkDesign(["A"], 3, [4, 8, 16], [[-100, 100]], symmetric=False)
 
@@ -66,10 +64,7 @@ def test_our_relu_has_the_values_and_the_gradient_of_torch_s():
     assert torch.equal(*(torch.autograd.grad(each.sum(), values)[0] for each in (ours, theirs)))
 
 
-@pytest.mark.parametrize(("precision", "error"), [(torch.float32, 1e-4), (torch.bfloat16, 0.05)])
-def test_a_trained_di2in_gives_the_same_logits_in_its_quick_form(precision, error):
-    if precision is torch.bfloat16 and not cpu_has_bfloat16():
-        pytest.skip("this CPU has no bfloat16")
+def test_a_trained_di2in_gives_the_same_logits_in_its_quick_form():
     torch.manual_seed(0)
     network, hu = DI2IN(DESIGN), 50 * torch.randn(1, 12, 12, 12)
     for norm in (each for each in network.modules() if isinstance(each, nn.BatchNorm3d)):
@@ -78,5 +73,4 @@ def test_a_trained_di2in_gives_the_same_logits_in_its_quick_form(precision, erro
     with torch.inference_mode():
         expected = network.eval()(hu)
         use_onednn(network)
-        network.precision = precision
-        torch.testing.assert_close(network(hu), expected, rtol=0, atol=error)
+        torch.testing.assert_close(network(hu), expected, rtol=0, atol=1e-4)

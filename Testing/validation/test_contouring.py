@@ -8,7 +8,6 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
-import torch
 from support.faults import faults_of
 from support.generated import dice, in_position
 from support.outside import DATA, dciodvfy_errors, plastimatch_masks, real_case
@@ -27,7 +26,7 @@ from AutoSegDoseLib.io.ct import open_ct
 from AutoSegDoseLib.io.images.image import read_image
 from AutoSegDoseLib.io.model_folders import BUILT_IN
 from AutoSegDoseLib.io.structures import read_structures
-from AutoSegDoseLib.tensors.device import CPU, cpu_has_bfloat16
+from AutoSegDoseLib.tensors.device import CPU
 
 pytestmark = pytest.mark.validation
 
@@ -277,18 +276,3 @@ def test_bowel_gas_is_not_drawn_as_lung(contoured):
     for name in SHOWN:
         for result in contoured(name).result.organs.values():
             assert not any("gas" in text for text in result.warnings)
-
-
-@pytest.mark.skipif(not cpu_has_bfloat16(), reason="this CPU has no bfloat16")
-@pytest.mark.parametrize("name", SHOWN)
-def test_bfloat16_draws_what_full_precision_does(contoured, name):
-    case, model = contoured(name), load_model(BUILT_IN["starter"], CPU)
-    for network in model.networks:
-        network.precision = torch.float32
-    exact = contour_volume(open_ct(case.ct).read_hounsfield(), model).organs
-    least = min(
-        dice(each.full_mask(case.grid), exact[each.name].structure.full_mask(case.grid))
-        for each in case.result.structures
-    )
-    print(f"\n{name}: the least DSC between the two precisions is {least:.4f}")
-    assert least > 0.995

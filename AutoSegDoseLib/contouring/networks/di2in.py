@@ -12,9 +12,6 @@ from .layers import Windows, convolution, upsampled
 class DI2IN(nn.Module):
     """Stride-2 convolutions down, trilinear upsampling up, features concatenated at each level."""
 
-    precision = torch.float32
-    """Of the features. Only oneDNN's convolutions can follow it to bfloat16."""
-
     def __init__(self, design: NetworkDesign) -> None:
         super().__init__()
         levels = list(pairwise(design.channels))
@@ -38,8 +35,7 @@ class DI2IN(nn.Module):
         return self.logits(self.features(hu))
 
     def features(self, hu: torch.Tensor) -> torch.Tensor:
-        windows, first = self.entry
-        features = first(windows(hu).to(self.precision))
+        features = self.entry(hu)
         skipped = []
         for down in self.down:
             skipped.append(features)
@@ -51,7 +47,7 @@ class DI2IN(nn.Module):
         return features
 
     def logits(self, features: torch.Tensor) -> torch.Tensor:
-        logits: torch.Tensor = self.exit(features).float()
+        logits: torch.Tensor = self.exit(features)
         if logits.shape[1] == 1:
             # A softmax against zero is the single output's sigmoid.
             return torch.cat([torch.zeros_like(logits), logits], dim=1)

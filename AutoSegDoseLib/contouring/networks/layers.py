@@ -44,7 +44,7 @@ class NormalisedConvolution(nn.Sequential):
         factor = learned["weight"] * torch.rsqrt(learned["running_var"] + EPSILON)
         weight = layer.weight * factor[:, None, None, None, None]
         bias = learned["bias"] - learned["running_mean"] * factor
-        return relu(layer.with_weights(input, weight, bias))
+        return relu(torch.mkldnn_convolution(input, weight, bias, *layer.geometry))
 
 
 class ReLU(nn.ReLU):
@@ -80,14 +80,7 @@ class OneDnnConv3d(nn.Module):
         self.geometry: Any = layer.padding, layer.stride, layer.dilation, layer.groups
 
     def forward(self, image: torch.Tensor) -> torch.Tensor:
-        return self.with_weights(image, self.weight, self.bias)
-
-    def with_weights(
-        self, image: torch.Tensor, weight: torch.Tensor, bias: torch.Tensor | None
-    ) -> torch.Tensor:
-        """At the image's precision."""
-        bias = None if bias is None else bias.to(image.dtype)
-        return torch.mkldnn_convolution(image, weight.to(image.dtype), bias, *self.geometry)
+        return torch.mkldnn_convolution(image, self.weight, self.bias, *self.geometry)
 
 
 def use_onednn(network: nn.Module) -> None:
