@@ -13,10 +13,10 @@ LEVELS = sorted(colours.ISODOSES)
 
 def add_isodoses(dose: Node, full_value: float) -> Node:
     """`full_value` is the voxel value at 100%. Each point's scalar is the number of its level."""
-    together = vtk.vtkAppendPolyData()
+    image, together = _with_depth(dose.GetImageData()), vtk.vtkAppendPolyData()
     for index, percent in enumerate(LEVELS):
         edges = vtk.vtkFlyingEdges3D()
-        edges.SetInputData(dose.GetImageData())
+        edges.SetInputData(image)
         edges.SetValue(0, full_value * percent / 100)
         edges.ComputeNormalsOff()
         edges.ComputeScalarsOff()
@@ -39,6 +39,20 @@ def add_isodoses(dose: Node, full_value: float) -> Node:
     model.SetDisplayVisibility(False)
     model.SetAndObservePolyData(placed.GetOutput())
     return put_in(model, dose.GetParentTransformNode())
+
+
+def _with_depth(image: vtk.vtkImageData) -> vtk.vtkImageData:
+    """A dose of one plane has no surfaces, so it gets a copy of that plane on either side."""
+    extent = list(image.GetExtent())
+    if 1 not in image.GetDimensions():
+        return image
+    flat = 2 * image.GetDimensions().index(1)
+    extent[flat : flat + 2] = extent[flat] - 1, extent[flat] + 1
+    padded = vtk.vtkImageMirrorPad()
+    padded.SetInputData(image)
+    padded.SetOutputWholeExtent(extent)
+    padded.Update()
+    return padded.GetOutput()
 
 
 def show_isodoses(model: Node, view: Node, full_gy: float) -> None:

@@ -134,6 +134,26 @@ def test_the_command_the_api_and_the_panel_agree_with_a_site_s_aliases_and_limit
     assert seen.layers("Red") == (ct, None)
 
 
+def test_a_dose_of_one_plane_has_isodose_lines(ui, files):
+    from AutoSegDoseSlicer.scene.volumes import add_dose
+
+    ui.close_scene()
+    dose = asd.load_dose(files / "reference.dcm").volume
+    middle = int(dose.voxels.sum(axis=(1, 2)).argmax())
+    plane = dose.crop((slice(middle, middle + 1), *(slice(0, n) for n in dose.grid.shape[1:])))
+    user = ui.User("AutoSegDoseCompare")
+    user.tab("Doses")
+    for side in ("reference", "test"):
+        user.choose(f"doses.{side}", add_dose(plane, side))
+    assert user.press("Compare doses") == ""
+    lines = slicer.util.getNode("reference isodoses")
+    half = slicer.util.arrayFromModelPoints(lines)[
+        slicer.util.arrayFromModelPointData(lines, "Level") == 1.5
+    ]
+    assert np.linalg.norm(half[:, :2], axis=1) == pytest.approx(40, abs=1)
+    assert half[:, 2].min() < plane.grid.origin_mm[2] < half[:, 2].max()
+
+
 def test_only_voxels_names_and_pose_outdate_a_result(ui, files, tmp_path):
     for name in ("site", "vendor"):
         drawn = asd.load_structures(files / f"{name}.dcm", files / "ct")
