@@ -73,7 +73,7 @@ def load_model(folder: Path, device: torch.device) -> Model:
         raise ModelError(f"The model {folder} is damaged ({cause}). Copy it again.") from error
     on_device(model.modules.float(), device).eval()
     if device.type == "cpu":
-        # Not bfloat16: with it, a scan's mere file format moves a few voxels of each contour.
+        # Not bfloat16: with it, the rounding of a scan's header moves voxels of every contour.
         use_onednn(model.modules)
     return model
 

@@ -49,7 +49,10 @@ def test_the_contouring_panel_gives_the_same_voxels(ui, case, form, tmp_path):
     ui.close_scene()
     path = real_case(case) / "ct"
     if form in ("flipped", "oblique"):
-        path = stored_otherwise(path, form, tmp_path / "ct.nii")
+        # Slicer and nibabel round an oblique NIfTI's axes differently, so their grids would differ.
+        path = stored_otherwise(
+            path, form, tmp_path / ("ct.nii" if form == "flipped" else "ct.nrrd")
+        )
     ct = ui.load_dicom(path)[0] if path.is_dir() else slicer.util.loadVolume(str(path))
     if form == "transformed":
         turn = vtk.vtkTransform()

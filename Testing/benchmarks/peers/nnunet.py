@@ -15,13 +15,14 @@ DATASET, CONFIGURATION, EPOCHS, STEPS = "Dataset901_Small", "3d_fullres", 8, 150
 def write_data_set(data, raw):
     import SimpleITK as sitk
 
-    scans = sorted((data / "ct").glob("*.nii.gz"))
+    label_maps = {
+        each.name: each for folder in (data / "labels", LABELS) for each in folder.glob("*.nii.gz")
+    }
+    scans = [data / "ct" / name for name in sorted(label_maps)]
     for part in ("imagesTr", "labelsTr"):
         (raw / part).mkdir(parents=True, exist_ok=True)
     for index, path in enumerate(scans):
-        labelled = (
-            LABELS / path.name if (LABELS / path.name).exists() else data / "labels" / path.name
-        )
+        labelled = label_maps[path.name]
         ct, labels = (sitk.DICOMOrient(sitk.ReadImage(each), "LPS") for each in (path, labelled))
         labels.CopyInformation(ct)
         sitk.WriteImage(ct, raw / "imagesTr" / f"case{index}_0000.nii.gz")
