@@ -124,7 +124,20 @@ def _associate(files: list[Path], to: Address, config: Config) -> Association:
         )
     if not (association.is_established or association.rejected_contexts):
         raise Unreachable(f"{to} does not answer. Check the address, TLS, and that it is running.")
+    keep_answers(association)
     return association
+
+
+def keep_answers(association: Association) -> None:
+    """Leave every incoming message to the call that waits for it.
+
+    pynetdicom also polls for requests, in a thread that on a busy machine can take a file's answer
+    and drop it. A sender gets no requests.
+    """
+    take = association.dimse.get_msg
+    association.dimse.get_msg = (  # type: ignore[method-assign]
+        lambda block=False: take(block) if block else (None, None)
+    )
 
 
 def _contexts(path: Path) -> list[tuple[UID, UID]]:

@@ -1,10 +1,12 @@
 """`serve` as a process of its own, and `send`."""
 
 import sys
+import time
 
 import pydicom
 import pytest
 from pydicom.uid import ImplicitVRLittleEndian, RLELossless
+from pynetdicom.dimse import DIMSEServiceProvider
 from support.command import record, refusal, run
 from support.dicom_network import HOST, NODE, Destination, contours_of, free_port, phantom_slices
 from support.generated import dicom_ct, small_ct
@@ -52,6 +54,22 @@ def test_send_sends_the_ct_before_its_structures(export):
     assert destination.received[-1] == pydicom.dcmread(export / "rs.dcm")
     assert (len(result["sent"]), result["failed"]) == (count + 1, {})
     assert "1 file(s)" in result["warnings"][0]
+
+
+def test_no_answer_is_lost_to_a_thread_that_polls_late(export, monkeypatch):
+    send = DIMSEServiceProvider.send_msg
+
+    def with_a_late_poll(self, *message):
+        send(self, *message)
+        if self.assoc.is_requestor:
+            while self.msg_queue.empty():
+                time.sleep(0.001)
+            assert self.get_msg(block=False) == (None, None)
+
+    monkeypatch.setattr(DIMSEServiceProvider, "send_msg", with_a_late_poll)
+    with Destination().start() as destination:
+        result = record("send", export / "rs.dcm", "--to", destination.address)
+    assert (len(result["sent"]), result["failed"]) == (1, {})
 
 
 def test_send_names_what_the_destination_does_not_take(export):

@@ -271,13 +271,14 @@ def test_idle_and_surplus_connections_are_dropped(tmp_path, slices):
     with node_in_thread(tmp_path / "node", rules) as port:
         assert push(port, one, on_stored=lambda _: second.append(push(port, one))) == [0]
         assert second == [None]
-        starts = [b"", b"\1\0", struct.pack(">BBL", 1, 0, 2**31)]
-        connections = [socket.create_connection((HOST, port)) for _ in starts]
-        for connection, start in zip(connections, starts, strict=True):
-            connection.sendall(start)
-        for connection in connections:
-            with connection:
-                assert is_closed(connection)
+        # The huge claim comes first, while too few are open for it to be turned away unread.
+        for starts in ([struct.pack(">BBL", 1, 0, 2**31)], [b"", b"\1\0"]):
+            connections = [socket.create_connection((HOST, port)) for _ in starts]
+            for connection, start in zip(connections, starts, strict=True):
+                connection.sendall(start)
+            for connection in connections:
+                with connection:
+                    assert is_closed(connection)
         assert wait_for(lambda: push(port, one), pause=0.3) == [0]
     assert node_status(tmp_path / "node").refusals["more data than the limits allow"] == 1
 

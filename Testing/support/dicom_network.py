@@ -14,6 +14,7 @@ from pynetdicom import AE, StoragePresentationContexts, evt
 
 from AutoSegDoseLib.io.dicom.write_ct_series import write_ct_series
 from AutoSegDoseLib.io.node_folder import is_node_folder, read_series
+from AutoSegDoseLib.node.sending import keep_answers
 
 from .training import phantom
 
@@ -65,6 +66,7 @@ def push(port, datasets, caller="SCANNER", *, called=NODE, abort=False, tls=None
     if not association.is_established:
         return None
     association.dul.socket.socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    keep_answers(association)
     statuses = []
     for dataset in datasets:
         status = association.send_c_store(dataset).get("Status")
