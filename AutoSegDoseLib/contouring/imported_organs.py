@@ -33,8 +33,9 @@ from .results import (
     automatic_structure,
 )
 from .roi import at_faces, grown_roi
-from .segment import MAX_GROWTHS
 
+LARGEST_ROI_SHARE = 1 / 3
+"""Of the scan. A larger ROI needs most of its tiles, as they overlap by half."""
 FAR_APART_MM = 50.0
 MOST_MASK_BYTES, MOST_SCANS = 2**31, 4
 """One network's masks may exceed one of these. A body's organs' boxes add up to about one scan."""
@@ -132,13 +133,13 @@ def _draw_organs(
     device: torch.device,
     progress: Progress,
 ) -> tuple[dict[str, Drawn], Volume, Box]:
-    """Those of the task's organs that it drew, its label map, and the ROI after any growth.
+    """Those of the task's organs that it drew, its label map, and the ROI in which it last ran.
 
-    An organ with `bounds` loses the specks and the pieces outside them.
+    A pass takes long, so the ROI does not grow in steps: if an organ reaches its face, the whole
+    scan is next. An organ with `bounds` loses the specks and the pieces outside them.
     """
     values = dict(zip(network.design.organs, network.design.labels, strict=True))
-    roi = task.roi
-    for growths in range(MAX_GROWTHS + 1):
+    for roi in _rois_to_try(task, scan):
         labels = label_map(
             ct,
             network,
@@ -154,14 +155,19 @@ def _draw_organs(
             # A lung stays the sum of its lobes.
             box = bounds.get(organ.name) if len(own) == 1 else None
             drawn[organ.name] = _without_strays(mask, organ, box)
-        grown = grown_roi(roi, [each.mask for each in drawn.values()], scan)
-        if grown is None or task.placed_by_user or growths == MAX_GROWTHS:
+        if not grown_roi(roi, [each.mask for each in drawn.values()], scan):
             break
-        roi = grown
     for name, each in drawn.items():
         if grown_roi(roi, [each.mask], scan):
             drawn[name] = replace(each, cut_by_roi=at_faces(each.mask, roi))
     return drawn, labels, roi
+
+
+def _rois_to_try(task: Task, scan: Box) -> list[Box]:
+    if task.placed_by_user:
+        return [task.roi]
+    saves_little = task.roi.size_mm.prod() > LARGEST_ROI_SHARE * scan.size_mm.prod()
+    return [scan] if saves_little else [task.roi, scan]
 
 
 def _without_labelled(drawn: dict[str, Drawn], labels: Volume) -> dict[str, Drawn]:
