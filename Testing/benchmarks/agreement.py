@@ -53,6 +53,6 @@ def nnunet(name, scratch):
     for each in asd.contour(ct, model=model, device="cpu"):
         mask, theirs = each.full_mask(labels.grid), labels.voxels == 1 + ORGANS.index(each.name)
         pieces = ndimage.label(theirs, np.ones((3, 3, 3)))[0]
-        same = pieces == np.bincount(pieces[mask & theirs]).argmax()
-        scores = f"{dice(mask, theirs):.4f}; without stray pieces {dice(mask, same):.4f}"
+        same = np.isin(pieces, np.unique(pieces[mask & theirs]))
+        scores = f"{dice(mask, theirs):.4f}; without the pieces we drop {dice(mask, same):.4f}"
         print(f"nnunetv2, {name}, {each.name}: DSC {scores}")

@@ -8,6 +8,7 @@ import os
 import shutil
 import threading
 from pathlib import Path
+from unittest import mock
 
 import numpy as np
 import pytest
@@ -18,6 +19,7 @@ from support.manual import MANUAL, MANUAL_0_3_0, commands, examples
 from support.training import phantom
 
 from AutoSegDoseLib.api.models import get_model, import_model
+from AutoSegDoseLib.contouring import imported_organs
 from AutoSegDoseLib.contouring.model import load_model
 from AutoSegDoseLib.contouring.networks.tiles import tile_starts
 from AutoSegDoseLib.contouring.pipeline import contour_volume
@@ -154,6 +156,25 @@ def test_it_runs_in_the_roi_on_the_axes_that_it_was_trained_on(results, position
     assert list(found.rois) == ["thorax"]
     assert set(seen) == {(32, 48, 40)}
     assert dice(heart.full_mask(case.grid), case.mask("Heart")) > 0.8
+
+
+def test_an_organ_that_outgrows_its_roi_costs_one_more_pass(results):
+    record("models", "import", results[0], "--name", "theirs")
+    model = load_model(find_model("theirs"), CPU)
+
+    def all_is_heart(module, given, output):
+        return torch.zeros_like(output).index_fill(1, torch.tensor([LABELS.index("heart")]), 9)
+
+    model.networks[0].folds[0].register_forward_hook(all_is_heart)
+    chest = Box.around([(-190, -135, 280), (190, 135, 590)])
+    ct = trunk_phantom(np.random.default_rng(1), 4, chest).ct
+    with (
+        mock.patch.object(imported_organs, "label_map", wraps=imported_organs.label_map) as passes,
+        mock.patch.object(imported_organs, "LARGEST_ROI_SHARE", 1),
+    ):
+        roi = contour_volume(ct, model, ["Heart"]).rois["thorax"]
+    assert passes.call_count == 2
+    assert roi.final.size_mm.prod() > roi.first.size_mm.prod()
 
 
 def test_tiles_are_nnu_net_s_and_those_far_from_the_roi_are_skipped():
