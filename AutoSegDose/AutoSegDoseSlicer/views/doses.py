@@ -110,16 +110,25 @@ class DoseViews:
             _set_layers(name, shown.ct, overlay)
         show_chart(self.node("chart"))
         label_views()
-        full_value = shown.full_gy / self.gy_per_unit[0]
-        box = _target_box(shown.reference, full_value).grown(AROUND_TARGET_MM)
-        _zoom(box)
-        qt.QTimer.singleShot(0, lambda: _zoom(box))  # by then, new views have their size
+        self._look_at_target(shown)
 
     def set_wash(self, shown: DoseScene, from_percent: float) -> None:
         for dose, gy_per_unit in zip((shown.reference, shown.test), self.gy_per_unit, strict=True):
             percent = shown.full_gy / gy_per_unit / 100
             window = 0, colours.WASH_TOP_PERCENT * percent
             colours.paint(dose, colours.wash(), window, clear_below=from_percent * percent)
+
+    def _look_at_target(self, shown: DoseScene) -> None:
+        """A dose of one plane, such as a film, shows only in views that lie in that plane."""
+        dose, gy_per_unit = shown.reference, self.gy_per_unit[0]
+        if _is_one_plane(shown.test) and not _is_one_plane(dose):
+            dose, gy_per_unit = shown.test, self.gy_per_unit[1]
+        if _is_one_plane(dose):
+            for name in layout.SLICES:
+                _turn_into_plane(layout.slice_node(name), dose)
+        box = _target_box(dose, shown.full_gy / gy_per_unit).grown(AROUND_TARGET_MM)
+        _zoom(box)
+        qt.QTimer.singleShot(0, lambda: _zoom(box))  # by then, new views have their size
 
     def _show_outlines(self, shown: DoseScene) -> None:
         """The test's own contours are drawn, thinner, in its view alone."""
@@ -188,6 +197,18 @@ def _set_layers(name: str, ct: Node | None, overlay: Node | None) -> None:
         layers.SetDoPropagateVolumeSelection(False)  # a volume that is loaded later stays out
         layers.SetLinkedControl(True)
         layers.SetHotLinkedControl(True)
+
+
+def _is_one_plane(dose: Node) -> bool:
+    return 1 in dose.GetImageData().GetDimensions()
+
+
+def _turn_into_plane(view: Node, dose: Node) -> None:
+    """The first turn finds the plane. Only one from the nearest preset leaves it upright."""
+    view.RotateToVolumePlane(dose)
+    normal = slicer.util.arrayFromVTKMatrix(view.GetSliceToRAS())[:3, 2]
+    view.SetOrientation(("Sagittal", "Coronal", "Axial")[abs(normal).argmax()])
+    view.RotateToVolumePlane(dose)
 
 
 def _target_box(dose: Node, full_value: float) -> Box:

@@ -152,6 +152,26 @@ def test_a_dose_of_one_plane_has_isodose_lines(ui, files):
     ]
     assert np.linalg.norm(half[:, :2], axis=1) == pytest.approx(40, abs=1)
     assert half[:, 2].min() < plane.grid.origin_mm[2] < half[:, 2].max()
+    take_pictures("one-plane")
+
+
+@pytest.mark.parametrize("side", ["reference", "test"])
+def test_the_views_turn_to_a_coronal_film(ui, files, side):
+    from AutoSegDoseSlicer.scene.volumes import add_dose
+
+    dose = asd.load_dose(files / "reference.dcm").volume
+    row = int(dose.voxels.sum(axis=(0, 2)).argmax()) + 3  # off the middle of the target
+    slices, _, columns = dose.grid.shape
+    film = dose.crop((slice(0, slices), slice(row, row + 1), slice(0, columns)))
+    user = ui.User("AutoSegDoseCompare")
+    user.tab("Doses")
+    for each in ("reference", "test"):
+        user.choose(f"doses.{each}", add_dose(film if each == side else dose, each))
+    assert user.press("Compare doses") == ""
+    for name in seen.DOSE_VIEWS:
+        assert seen.view(name).GetOrientation() == "Coronal"
+        assert seen.centre_of(name)[1] == pytest.approx(-film.grid.origin_mm[1], abs=0.01)
+    take_pictures(f"film-as-{side}")
 
 
 def test_only_voxels_names_and_pose_outdate_a_result(ui, files, tmp_path):
