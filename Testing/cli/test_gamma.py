@@ -86,3 +86,13 @@ def test_another_frame_is_refused_unless_told(doses):
     arguments = doses(hill(), hill(), FrameOfReferenceUID="1.2.99")
     assert "1.2.99" in refusal(*arguments)
     assert record(*arguments, "--ignore-frame")["pass_percent"] == 100
+
+
+def test_a_film_that_is_given_as_the_test_is_told_to_be_the_reference(tmp_path):
+    volume = rtdose(tmp_path / "volume", hill())
+    film = rtdose(tmp_path / "film", hill(), slice(14, 15))  # through the high dose
+    as_test = record("gamma", "--reference", volume, "--test", film)
+    assert as_test["status"] == "incomplete"
+    assert "make it the reference" in as_test["warnings"][-1]
+    as_reference = record("gamma", "--reference", film, "--test", volume)
+    assert (as_reference["pass_percent"], as_reference["warnings"]) == (100, [])

@@ -129,6 +129,10 @@ def _doubts(outside: int, points: int, reference: Volume, test: Volume) -> list[
             f"{outside} of {points} points lie outside the test dose. "
             "They fail unless its edge matches them."
         )
+        if 1 in test.grid.shape and 1 not in reference.grid.shape:
+            doubts.append(
+                "The test dose is one plane. To judge that plane alone, make it the reference."
+            )
     highest = [float(dose.voxels.max()) for dose in (reference, test)]
     if max(highest) > UNLIKE_RATIO * min(highest):
         doubts.append(
